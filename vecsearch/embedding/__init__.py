@@ -1,0 +1,1 @@
+"""Words, tables of word vectors, and the `Encoder` that averages them."""

@@ -1,0 +1,69 @@
+"""The default model: WordLlama's table, read from the files that its package installs."""
+
+from functools import cache
+from hashlib import shake_256
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from vecsearch.embedding import kernels, vocabulary
+from vecsearch.embedding.model import Model, read_safetensors
+from vecsearch.errors import ModelError
+from vecsearch.runtime.arrays import Array, read_only
+
+DEFAULT_MODEL = "wordllama"
+_WORD_START = "▁"
+
+
+class _Pieces(msgspec.Struct):
+    vocab: dict[str, int]
+    merges: list[str]
+
+
+class _TokenizerFile(msgspec.Struct):
+    model: _Pieces
+
+
+@cache
+def default_model() -> Model:
+    # Importing wordllama would be slow, and would configure the root logger.
+    package = find_spec("wordllama")
+    if package is None or package.origin is None:
+        raise ModelError("The default model is missing: pip install wordllama")
+    folder = Path(package.origin).parent
+    table = read_safetensors(folder / "weights/l2_supercat_256.safetensors")[0]["embedding.weight"]
+    tokenizer = (folder / "tokenizers/l2_supercat_tokenizer_config.json").read_bytes()
+    pieces = msgspec.json.decode(tokenizer, type=_TokenizerFile).model
+
+    words = {p[1:]: row for p, row in pieces.vocab.items() if p[0] == _WORD_START and p[1:]}
+    keys, rows = vocabulary.build(words, np.array(list(words.values()), np.int32))
+    letters = {ord(piece): row for piece, row in pieces.vocab.items() if len(piece) == 1}
+    letter_pieces = np.zeros(max(letters) + 1, np.int32)
+    letter_pieces[list(letters)] = list(letters.values())
+    arrays = {"keys": keys, "rows": rows, "letter_pieces": letter_pieces, "merges": _merges(pieces)}
+    return Model(
+        name=DEFAULT_MODEL,
+        kind="pieces",
+        vectors=np.concatenate([table, _random_rows(table.shape[1])]),
+        arrays={name: read_only(array) for name, array in arrays.items()},
+        weighting="damped",
+    )
+
+
+def _merges(pieces: _Pieces) -> Array:
+    table, vocab = [0] * (1 << 17), pieces.vocab
+    for merge in pieces.merges:
+        first, second = merge.split(" ")
+        left, right = vocab[first], vocab[second]
+        entry = left << 32 | right << 16 | vocab[first + second]
+        table[kernels.merge_slot(table, left, right)] = entry
+    return np.array(table, np.int64)
+
+
+def _random_rows(dim: int) -> Array:
+    """Unit rows for hashed words, from a hash so that they never vary with numpy's version."""
+    noise = shake_256(b"vecsearch").digest(kernels.HASHED_ROWS * dim // 8)
+    values = np.array([-(dim**-0.5), dim**-0.5], np.float16)
+    return values[np.unpackbits(np.frombuffer(noise, np.uint8))].reshape(-1, dim)

@@ -1,0 +1,100 @@
+"""A model in the one form that the encoder uses, and the file that holds it."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from vecsearch.errors import ModelError, StorageError, UsageError
+from vecsearch.limits import check_count
+from vecsearch.runtime.arrays import Array, read_only
+
+Kind = Literal["words", "ngrams", "pieces", "tokenizer"]
+
+MAPPED_FROM = 128 << 20  # bytes; smaller files are read, which is safe against truncation
+_DTYPES = {
+    "F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "i1",
+    "I32": "<i4", "I64": "<i8", "U8": "u1", "U64": "<u8",
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A table of vectors, with what it takes to spell a word in its rows.
+
+    `arrays` and `settings` depend on the kind (see `spelling`) and on the weighting.
+    """
+
+    name: str
+    kind: Kind
+    vectors: Array
+    arrays: dict[str, Array]
+    weighting: str = "mean"
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def dim(self) -> int:
+        return int(self.vectors.shape[1])
+
+    def table(self, compiled: bool) -> Array:
+        return self._float32_vectors if compiled else self.vectors
+
+    @cached_property
+    def _float32_vectors(self) -> Array:
+        return read_only(self.vectors.astype(np.float32, copy=False))  # numba has no float16
+
+    def cut(self, dim: int) -> "Model":
+        check_count("dim", dim)
+        if dim > self.dim:
+            raise UsageError(f"dim is {dim}, but {self.name} has only {self.dim} dimensions.")
+        return replace(self, vectors=np.ascontiguousarray(self.vectors[:, :dim]))
+
+    def save(self, path: Path) -> None:
+        from safetensors import SafetensorError
+        from safetensors.numpy import save_file
+
+        about = {key: getattr(self, key) for key in ("name", "kind", "weighting", "settings")}
+        arrays = {"vectors": self.vectors, **self.arrays}
+        try:
+            save_file(
+                {name: np.ascontiguousarray(array) for name, array in arrays.items()},
+                path,
+                {"vecsearch": json.dumps(about)},
+            )
+        except SafetensorError as error:
+            raise StorageError(f"Can't write the model to {path.parent}: {error}.") from error
+
+    @classmethod
+    def open(cls, path: Path) -> "Model":
+        arrays, metadata = read_safetensors(path)
+        try:
+            return cls(
+                vectors=arrays.pop("vectors"), arrays=arrays, **json.loads(metadata["vecsearch"])
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise ModelError(f"{path} is not a vecsearch model.") from error
+
+
+def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    """A file's arrays and metadata. The library would copy them; this maps a large file."""
+    try:
+        large = path.stat().st_size >= MAPPED_FROM
+        data = read_only(np.memmap(path, np.uint8, "r") if large else np.fromfile(path, np.uint8))
+        body = 8 + int(data[:8].view("<u8")[0])
+        header = json.loads(data[8:body].tobytes())
+        metadata = header.pop("__metadata__", None) or {}
+        arrays = {}
+        for name, entry in header.items():
+            if entry["dtype"] not in _DTYPES:
+                raise ModelError(f"{path} holds {entry['dtype']} numbers; save it as float32.")
+            start, stop = entry["data_offsets"]
+            flat = data[body + start : body + stop].view(_DTYPES[entry["dtype"]])
+            arrays[name] = flat.reshape(entry["shape"])
+    except OSError as error:
+        raise ModelError(f"Can't read {path}: {error.strerror}.") from error
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} is cut short, or is not a safetensors file.") from error
+    return arrays, metadata

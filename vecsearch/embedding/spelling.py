@@ -1,0 +1,118 @@
+"""How each kind of model writes a word as a sum of its rows. An unknown word has no rows."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+
+from vecsearch.embedding import kernels, vocabulary
+from vecsearch.embedding.model import Model
+from vecsearch.embedding.pooling import Entries
+from vecsearch.embedding.words import LONGEST_WORD
+from vecsearch.errors import ModelError
+from vecsearch.runtime.arrays import Array, offsets, ranges
+
+Spelling = tuple[Array, Array, Array]  # how many rows each word has; the rows; their weights
+
+
+def spell(model: Model, words: Sequence[str], compiled: bool) -> Entries:
+    counts, rows, weights = _SPELLERS[model.kind](model, words, compiled)
+    # Kernels don't check bounds, and a model may come from someone else's index.
+    if len(rows) and not 0 <= rows.min() <= rows.max() < len(model.vectors):
+        raise ModelError(f"{model.name} is damaged: it refers to rows that it doesn't have.")
+    return Entries(offsets(counts), rows.astype(np.int32, copy=False), weights)
+
+
+def _lengths(items: Sequence[Any]) -> Array:
+    return np.fromiter(map(len, items), np.int64, len(items))
+
+
+def _by_look_up(
+    rest: Callable[[Model, Sequence[str], bool], Spelling] | None,
+) -> Callable[[Model, Sequence[str], bool], Spelling]:
+    """A speller that takes a word's own row if it has one, and leaves the others to `rest`."""
+
+    def speller(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+        own = vocabulary.look_up(model.arrays["keys"], model.arrays["rows"], words, -1)
+        known = own >= 0
+        counts = known.astype(np.int64)
+        if rest is None or known.all():
+            return counts, own[known], np.ones(counts.sum(), np.float32)
+        others = list(compress(words, (~known).tolist()))
+        counts[~known], other_rows, other_weights = rest(model, others, compiled)
+        rows, weights = own.repeat(counts), np.ones(counts.sum(), np.float32)
+        places = ranges(offsets(counts)[:-1][~known], counts[~known])
+        rows[places], weights[places] = other_rows, other_weights
+        return counts, rows, weights
+
+    return speller
+
+
+def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+    sizes = _lengths(words)
+    # A token given by the caller can be any length; merging is quadratic, so it goes in parts.
+    parts = -(-sizes // LONGEST_WORD)
+    starts = offsets(sizes)
+    part_starts = starts[:-1].repeat(parts) + ranges(parts * 0, parts) * LONGEST_WORD
+    letters = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
+    counts = np.empty(len(part_starts), np.int64)
+    room = 2 * (len(letters) + len(counts))
+    rows, weights = np.empty(room, np.int32), np.empty(room, np.float32)
+    written = kernels.spell_pieces(
+        letters,
+        np.append(part_starts, len(letters)),
+        model.arrays["letter_pieces"],
+        model.arrays["merges"],
+        len(model.vectors) - kernels.HASHED_ROWS,
+        np.empty(2 * (LONGEST_WORD + 2), np.int64),
+        counts,
+        rows,
+        weights,
+        compiled=compiled,
+    )
+    word_ends = offsets(counts)[offsets(parts)]
+    return word_ends[1:] - word_ends[:-1], rows[:written], weights[:written]
+
+
+def _by_ngrams(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+    least, most, buckets = (int(model.settings[key]) for key in ("min_n", "max_n", "buckets"))
+    wrapped = [f"<{word}>".encode() for word in words]
+    text = np.frombuffer(b"".join(wrapped), np.uint8)
+    counts = np.empty(len(words), np.int64)
+    rows = np.empty(len(text) * max(most - least + 1, 0), np.int32)
+    bounds = offsets(_lengths(wrapped))
+    written = kernels.spell_ngrams(
+        text, bounds, least, most, buckets, counts, rows, compiled=compiled
+    )
+    weights = (1 / np.maximum(counts, 1)).astype(np.float32).repeat(counts)
+    return counts, rows[:written] + (len(model.vectors) - buckets), weights
+
+
+@lru_cache(maxsize=4)
+def _tokenizer(model: Model) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_buffer(model.arrays["tokenizer"].tobytes())
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+def _by_tokenizer(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+    prefix, unknown = model.settings["prefix"], model.settings["unknown"]
+    encoded = _tokenizer(model).encode_batch_fast(
+        [prefix + word for word in words], add_special_tokens=False
+    )
+    tokens = [[token for token in word.ids if token != unknown] for word in encoded]
+    flat = np.fromiter(chain.from_iterable(tokens), np.int64)
+    return _lengths(tokens), model.arrays["token_rows"][flat], model.arrays["token_weights"][flat]
+
+
+_SPELLERS = {
+    "words": _by_look_up(None),
+    "ngrams": _by_look_up(_by_ngrams),
+    "pieces": _by_look_up(_by_pieces),
+    "tokenizer": _by_tokenizer,
+}

@@ -1,0 +1,141 @@
+"""A second opinion from a sentence transformer, run by ONNX Runtime on a few texts at a time."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vecsearch.embedding import downloads
+from vecsearch.errors import ModelError, UsageError
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, Floats, as_scores, paired_scores
+from vecsearch.runtime.extras import require
+from vecsearch.runtime.feedback import excerpt
+
+DEFAULT_RERANKER = "Xenova/all-MiniLM-L6-v2"
+TRANSFORMER_SHARE = 0.7
+_MOST_TOKENS = 256  # what the MiniLM models were trained to read
+_MOST_CHARACTERS = 20 * _MOST_TOKENS
+_BATCH_TOKENS = 256
+_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_POOLING = "1_Pooling/config.json"
+
+
+def blend(cosines: Array, opinions: Array) -> Array:
+    """The two together rank better than either alone."""
+    return as_scores((1 - TRANSFORMER_SHARE) * cosines + TRANSFORMER_SHARE * opinions)
+
+
+class Reranker:
+    """An ONNX sentence encoder, or a cross-encoder, with its tokenizer."""
+
+    def __init__(self, name: str) -> None:
+        from tokenizers import Tokenizer
+
+        runtime = require("onnxruntime", "rerank", "Reranking")
+        runtime.disable_telemetry_events()
+        self.name = name
+        folder = Path(name).expanduser()
+        if not folder.is_dir():
+            if not downloads.is_hub_name(name):
+                raise ModelError(f"{excerpt(name, 200)} is not a folder or a Hugging Face name.")
+            folder = downloads.from_hub(name, [_WEIGHTS, ["tokenizer.json"]], [_POOLING])
+        weights = next((folder / w for w in _WEIGHTS if (folder / w).is_file()), None)
+        if weights is None or not (folder / "tokenizer.json").is_file():
+            raise ModelError(f"To rerank, {name} needs model.onnx and tokenizer.json.")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1  # batches run side by side in our own pool
+        options.log_severity_level = 4
+        try:
+            self._session = runtime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            pooling = (
+                json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
+            )
+        except Exception as error:  # neither library has a common base for its errors
+            raise ModelError(f"Can't load {name}: {str(error)[:200]}") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._first_token_only = bool(pooling.get("pooling_mode_cls_token"))
+        self._inputs = [item.name for item in self._session.get_inputs()]
+        self._is_cross_encoder = self._session.get_outputs()[0].shape[1:] == [1]
+
+    @staticmethod
+    def load(model: Any = True) -> "Reranker":
+        """The default model for True, or one by name or folder. It is loaded once."""
+        if isinstance(model, Reranker):
+            return model
+        if model is not True and not isinstance(model, str | os.PathLike):
+            raise UsageError(f"rerank takes True, a name or a folder, not {excerpt(model)}.")
+        return _load(DEFAULT_RERANKER if model is True else str(model))
+
+    def score(self, query: str, texts: Sequence[str]) -> Array:
+        return self.score_pairs([query] * len(texts), texts)
+
+    def score_pairs(self, left: Sequence[str], right: Sequence[str]) -> Array:
+        """The model's own cosine for each pair; for a cross-encoder, a probability."""
+        if not len(left):
+            return np.empty(0)
+        left, right = ([text[:_MOST_CHARACTERS] for text in side] for side in (left, right))
+        if self._is_cross_encoder:
+            logits = self._run(list(zip(left, right, strict=True)))[:, 0]
+            return as_scores(0.5 + 0.5 * np.tanh(logits / 2))
+        row = {text: i for i, text in enumerate(dict.fromkeys([*left, *right]))}
+        vectors = self._run(list(row))
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return paired_scores(*(vectors[[row[text] for text in side]] for side in (left, right)))
+
+    def _run(self, items: Sequence[Any]) -> Floats:
+        encodings = [
+            self._tokenizer.encode(*i) if isinstance(i, tuple) else self._tokenizer.encode(i)
+            for i in items
+        ]
+        groups = list(_batches([len(encoding) for encoding in encodings]))
+        results = threads.each(self._run_batch, ([encodings[i] for i in group] for group in groups))
+        return np.concatenate(results)[np.argsort(np.concatenate(groups))]
+
+    def _run_batch(self, encodings: list[Any]) -> Floats:
+        ids, mask, types = np.zeros((3, len(encodings), max(map(len, encodings))), np.int64)
+        for row, encoding in enumerate(encodings):
+            size = len(encoding)
+            ids[row, :size], mask[row, :size], types[row, :size] = (
+                encoding.ids,
+                1,
+                encoding.type_ids,
+            )
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        try:
+            output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        except Exception as error:
+            raise ModelError(f"{self.name} can't score texts: {str(error)[:200]}") from error
+        if output.ndim == 2:
+            return output
+        return (
+            output[:, 0]
+            if self._first_token_only
+            else np.einsum("btd,bt->bd", output, mask.astype(np.float32))
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load, (self.name,)
+
+
+@lru_cache(maxsize=2)
+def _load(name: str) -> Reranker:
+    return Reranker(name)
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Texts of like length go together, which saves padding; a few texts still use all cores."""
+    budget = min(_BATCH_TOKENS, sum(lengths) // (2 * threads.cores()) + 1)
+    batch: list[int] = []
+    for i in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        if batch and len(batch) * lengths[batch[0]] >= budget:
+            yield batch
+            batch = []
+        batch.append(i)
+    yield batch

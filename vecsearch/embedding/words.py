@@ -1,0 +1,64 @@
+"""What counts as a word. Encoding, training and explaining all split text here.
+
+`kernels.find_chunks` takes shortcuts that rely on these rules; a property test holds the
+two together.
+"""
+
+import html
+import unicodedata
+
+import regex
+
+LONGEST_WORD = 100  # longer runs become several words, which keeps the time linear
+
+_ENTITY = regex.compile(r"&(?:amp;)*(#?[a-z0-9]{1,32};)")
+LINK = regex.compile(r"(?<![a-z0-9])(?:https?://|www\.)[a-z0-9][!-~]*")
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+EMOJI = r"\p{Regional_Indicator}{2}|[\p{Extended_Pictographic}--[©®]]"
+_LETTER = rf"[a-z[[\p{{L}}\p{{N}}]--[{UNSPACED}]]]"
+_INSIDE = rf"[a-z[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Variation_Selector}}\p{{Me}}]]]"
+_ENDING = "|".join([
+    r"(?<=n)'t|'(?:m|re|ve|ll|d)",
+    r"(?<=(?<![a-z0-9])(?:it|that|what|he|she|there|let|who))'s",  # but "john's" is john, s
+    r"(?<=(?<![a-z0-9])[a-z])(?:\+\+|#)",  # c++, c#
+])  # fmt: skip
+_WORD = "|".join([
+    r"[0-9]{1,20}(?:[.,][0-9]{1,20}){1,6}",
+    rf"{_LETTER}{_INSIDE}{{0,{LONGEST_WORD - 1}}}+(?:(?=['+#])(?:{_ENDING})(?!{_INSIDE}))?",
+    rf"[{UNSPACED}]",
+    EMOJI,
+])  # fmt: skip
+_find_words = regex.compile(_WORD, regex.V1).findall
+_find_words_and_breaks = regex.compile(r"\n|" + _WORD, regex.V1).findall
+
+
+def fold(text: str) -> str:
+    """One spelling for all letter cases and Unicode forms."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _unescape(entity: regex.Match[str]) -> str:
+    return fold(html.unescape("&" + entity[1])).replace("\n", " ")
+
+
+def plain(text: str) -> str:
+    """The text folded, with HTML entities undone and links dropped."""
+    text = fold(text)
+    if "://" in text or "www." in text:
+        text = LINK.sub(" ", text)
+    if "&" in text:
+        text = _ENTITY.sub(_unescape, text)
+    return text.replace("’", "'")
+
+
+def split_words(text: str) -> list[str]:
+    """The words of a text, in order and case-folded."""
+    return _find_words(plain(text))
+
+
+def split_lines(lines: str) -> list[str]:
+    r"""The words of many lines in one call, with a "\n" item where each line ends."""
+    return _find_words_and_breaks(plain(lines))

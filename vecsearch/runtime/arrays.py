@@ -1,0 +1,61 @@
+"""Array types and the few array idioms that several layers share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+# Scores are rounded to float32's real precision, so that equal texts tie and score exactly 1.
+SCORE_DECIMALS = 6
+
+
+def offsets(counts: Array) -> Ints:
+    """Where each run starts, given the runs' lengths, and then where the last one ends."""
+    bounds = np.zeros(len(counts) + 1, np.int64)
+    counts.cumsum(out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Array, counts: Array) -> Ints:
+    """`concatenate([arange(start, start + count), ...])`, without the loop."""
+    bounds = offsets(counts)
+    return (starts - bounds[:-1]).repeat(counts) + np.arange(bounds[-1])
+
+
+def slices(total: int, size: int) -> Iterator[slice]:
+    for start in range(0, total, size):
+        yield slice(start, min(start + size, total))
+
+
+def locate(haystack: Array, needles: Array) -> tuple[Ints, Mask]:
+    """Each needle's place in a sorted haystack, and whether it is there."""
+    if not len(haystack):
+        return np.zeros(len(needles), np.int64), np.zeros(len(needles), bool)
+    places = np.minimum(haystack.searchsorted(needles), len(haystack) - 1)
+    return places, haystack[places] == needles
+
+
+def rank_in_group(groups: Array) -> Ints:
+    """0, 1, 2... within each run of equal values of a sorted array."""
+    return np.arange(len(groups)) - groups.searchsorted(groups)
+
+
+def as_scores(cosines: Array) -> Array:
+    return np.asarray(cosines, np.float64).round(SCORE_DECIMALS).clip(-1, 1) + 0.0
+
+
+def paired_scores(left: Floats, right: Floats) -> Array:
+    """The cosine of each pair of unit rows, whatever else is in the batch."""
+    return as_scores(np.einsum("ij,ij->i", left, right, dtype=np.float64))
+
+
+def read_only(array: Array) -> Array:
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
