@@ -1,0 +1,118 @@
+"""A copy of a source without some of its rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from vecsearch.errors import InputError, UsageError
+from vecsearch.formats import excel, frames, json_files, sqlite_files, writing
+from vecsearch.formats.decoding import Text, line_blocks
+from vecsearch.formats.files import BINARY_FORMATS, TABLE_SUFFIXES, File
+from vecsearch.formats.inputs import format_suffix
+from vecsearch.formats.source import Source
+from vecsearch.records import Document
+from vecsearch.runtime.arrays import Mask
+
+_CONVERSIONS = ("csv", "tsv", "json", "jsonl", "xlsx")
+
+
+def copy_kept(source: Source, labels: Sequence[Any], kept: Mask, target: Path) -> None:
+    """Write the kept documents, whose places in the source have these labels.
+
+    The copy has the source's format, unless the target's suffix names another.
+    """
+    wanted = TABLE_SUFFIXES.get(format_suffix(target))
+    file = source.files[0] if len(source.parts) == 1 else None
+    own = file and (file.format or "").removesuffix("-unquoted")
+    if file is None or own in ("text", "html") or source.options.split:
+        rows = (document.as_dict() for document in source)
+        if wanted in ("json", "jsonl", None):
+            return _convert(lambda: _kept(rows, kept), wanted or "jsonl", target)
+        return _convert(
+            lambda: _kept((writing.flattened(d.as_dict()) for d in source), kept), wanted, target
+        )
+    if wanted not in (None, own) and format_suffix(target) != file.source.suffix:
+        return _convert(lambda: _kept(_rows_of(source), kept), wanted or "", target)
+    if own in BINARY_FORMATS:
+        return _copy_table(
+            file, {n for n, keep in zip(labels, kept, strict=True) if not keep}, target
+        )
+    return _copy_text(file, labels, kept, target)
+
+
+def _kept(rows: Iterable[Any], kept: Mask) -> Iterator[Any]:
+    try:
+        yield from (row for row, keep in zip(rows, kept.tolist(), strict=True) if keep)
+    except ValueError as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError("The input changed while it was being read; run this again.") from error
+
+
+def _rows_of(source: Source) -> Iterator[dict[str, Any]]:
+    for value in chain.from_iterable(records.values for records in source.records()):
+        yield (
+            value.as_dict()
+            if isinstance(value, Document)
+            else value
+            if isinstance(value, dict)
+            else {"text": value}
+        )
+
+
+def _convert(rows: Any, kind: str, target: Path) -> None:
+    if kind not in _CONVERSIONS:
+        raise UsageError(f"Only a {kind} input can be written as {kind}; use .csv or .jsonl.")
+    if kind in ("json", "jsonl"):
+        with writing.open_text(target) as out:
+            if kind == "json":
+                return writing.write_json_array(out, map(writing.to_json, rows()))
+            return writing.write_json_lines(out, rows())
+    columns = list({key: None for row in rows() for key in row})
+    if kind == "xlsx":
+        cells = ([writing.as_cell(row.get(column)) for column in columns] for row in rows())
+        return excel.write_sheet(target, "Sheet1", chain([columns], cells))
+    with writing.open_text(target) as out:
+        # These cells meet a spreadsheet for the first time, so they are guarded like a report's.
+        return writing.write_csv(out, columns, rows(), "\t" if kind == "tsv" else ",")
+
+
+def _copy_table(file: File, dropped: set[int], target: Path) -> None:
+    source = file.source
+    with source.open() as content:
+        path = source.on_disk(content)
+    if file.format == "parquet":
+        frames.copy_parquet(path, source.name, target, dropped)
+    elif file.format == "sqlite":
+        sqlite_files.copy_sqlite(path, source.name, file.options, target, dropped)
+    elif format_suffix(target) in (".xls", ".ods"):
+        raise UsageError("Spreadsheets are written as .xlsx; give the output that suffix.")
+    else:
+        title, rows = excel.sheet_values(path, source, file.options.table)
+        excel.write_sheet(target, title, (r for n, r in enumerate(rows, 1) if n not in dropped))
+
+
+def _copy_text(file: File, labels: Sequence[Any], kept: Mask, target: Path) -> None:
+    """Rows are copied as they stand, with their quoting, line ends and encoding."""
+    encoding = file.encoding or "utf-8"
+    with file.source.open() as content, writing.open_text(target, encoding) as out:
+        text = Text(file.source, content, encoding)
+        if file.has_mark:
+            out.write("\ufeff")
+        if file.format == "json":
+            items = json_files.Items(text, file.source.name)
+            writing.write_json_array(out, _kept((raw for _, _, raw in items), kept))
+        else:
+            _copy_lines(text, file.source.name, labels, kept, out)
+
+
+def _copy_lines(text: Text, name: str, starts: Sequence[int], kept: Mask, out: IO[str]) -> None:
+    """A line belongs to the last row that starts at or before it; the header to none."""
+    row_starts, keeps = np.asarray(starts), np.append(True, kept)
+    for first, lines, end in line_blocks(text, name):
+        rows = row_starts.searchsorted(np.arange(first, first + len(lines)), "right")
+        if chosen := [line for line, keep in zip(lines, keeps[rows].tolist(), strict=True) if keep]:
+            out.write(end.join(chosen) + end)

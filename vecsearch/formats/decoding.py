@@ -1,0 +1,103 @@
+"""Bytes to text to lines, a block at a time."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+
+from vecsearch.errors import InputError, LimitError
+from vecsearch.formats.inputs import Input
+from vecsearch.limits import ROW_CHARACTERS
+
+_BLOCK_BYTES = 1 << 19
+# Among all encodings, a few accents in a short file match an obscure one best.
+_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "cp1252", "cp1251", "cp932", "gb18030", "cp949",
+)  # fmt: skip
+_MOJIBAKE = re.compile("Ã[\x80-\xbf]|â€|ðŸ|Р[°-»]Р")  # UTF-8, read as something else
+
+
+class Text:
+    """An input's text, in blocks. `encoding` is known once a byte outside ASCII has come."""
+
+    def __init__(self, source: Input, file: IO[bytes], encoding: str | None) -> None:
+        self.source = source
+        self.encoding = encoding
+        self.has_mark = False  # a byte order mark, which is left out
+        self._file = file
+
+    def __iter__(self) -> Iterator[str]:
+        decoder, line, first = None, 1, True
+        while True:
+            block = self._file.read(_BLOCK_BYTES)
+            if self.encoding is None and not (block.isascii() and b"\0" not in block[:64]):
+                block += self._file.readline(_BLOCK_BYTES)
+                self.encoding = self._detect(block, line)
+            if decoder is None and self.encoding:
+                decoder = codecs.getincrementaldecoder(self.encoding)()
+            try:
+                text = decoder.decode(block, final=not block) if decoder else block.decode()
+            except UnicodeError as error:
+                before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                raise self._undecodable(line + before.count(b"\n")) from error
+            if first and text.startswith("\ufeff"):
+                text, self.has_mark = text[1:], True
+            if not block:
+                return
+            line, first = line + text.count("\n"), False
+            yield text
+
+    def _detect(self, block: bytes, line: int) -> str:
+        import chardet
+
+        found = chardet.detect(
+            block, max_bytes=len(block), include_encodings=_ENCODINGS, compat_names=False
+        )["encoding"]
+        if found is None:
+            raise InputError(
+                f"{self.source.name} doesn't look like text; if it is, name its --encoding."
+            )
+        if not found.startswith("utf"):
+            if _MOJIBAKE.search(block.decode(found, "replace")):
+                self.encoding = "utf-8"
+                broken = block.decode("utf-8", "replace").partition("\ufffd")[0]
+                raise self._undecodable(line + broken.count("\n"))
+            self.source.notice(f"read as {found}; if its letters look wrong, use --encoding.")
+        return found
+
+    def _undecodable(self, line: int) -> InputError:
+        return InputError(
+            f"{self.source.name}, line {line:,}: these bytes are not {self.encoding} text; "
+            "repair the line, or name the right --encoding."
+        )
+
+
+class Lines(NamedTuple):
+    first: int  # the first line's number
+    lines: list[str]  # without `end`, but with any "\r" before it
+    end: str
+
+
+def line_blocks(blocks: Iterable[str], name: str) -> Iterator[Lines]:
+    """Only a line feed ends a line, or a carriage return in a file that has nothing else."""
+    number, end, size = 1, "", 0
+    unfinished: list[str] = []
+    for block in blocks:
+        end = end or ("\n" if "\n" in block else "\r" if "\r" in block[:-1] else "")
+        *lines, rest = block.split(end or "\n")
+        if lines:
+            lines[0] = "".join([*unfinished, lines[0]])
+            unfinished, size = [], 0
+            yield Lines(number, lines, end)
+            number += len(lines)
+        unfinished.append(rest)
+        size += len(rest)
+        if size > ROW_CHARACTERS:
+            raise too_long(f"{name}, line {number:,}")
+    if size:
+        yield Lines(number, ["".join(unfinished)], "")
+
+
+def too_long(place: str) -> LimitError:
+    return LimitError(f"{place}: this row is over {ROW_CHARACTERS:,} characters long.")
