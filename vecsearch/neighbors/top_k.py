@@ -1,0 +1,113 @@
+"""The few rows that can be among each query's best k, across several sets of vectors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vecsearch.neighbors.vectors import Candidates, Selection, Vectors
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, Floats, Ints, slices
+
+_DEEPER = 6
+_CANDIDATES_AT_ONCE = 1 << 21
+_WORTH_A_THREAD = 150_000  # rows
+
+
+class Scope(NamedTuple):
+    """Vectors, the number that each row goes by, and the rows to search."""
+
+    vectors: Vectors
+    labels: Ints
+    allowed: Selection
+
+
+def shortlist(
+    scopes: Sequence[Scope], queries: Floats, k: int, exact: bool, floor: float = -2.0
+) -> tuple[Ints, Ints]:
+    """Pairs of (query, label) to score exactly.
+
+    They include each query's top k at or above `floor`, with ties going to lower labels:
+    always if `exact` or the vectors are flat, and otherwise nearly always.
+    """
+    scopes = [scope for scope in scopes if scope.allowed.count]
+    if not scopes or not len(queries):
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    search = _Search(scopes, min(k, sum(scope.allowed.count for scope in scopes)), exact, floor)
+    total = sum(len(scope.vectors) for scope in scopes)
+    depths = [scope.vectors.first_depth(search.k, total) for scope in scopes]
+
+    def probe(part: int) -> Candidates:
+        return search.probe(part, queries, depths[part])
+
+    parts = range(len(scopes))
+    large = sum(len(scope.vectors) > _WORTH_A_THREAD for scope in scopes) > 1
+    found = threads.each(probe, parts) if large else [probe(part) for part in parts]
+    return search.settle(queries, found, depths)
+
+
+class _Search(NamedTuple):
+    scopes: Sequence[Scope]
+    k: int
+    exact: bool
+    floor: float
+
+    def probe(self, part: int, queries: Floats, depth: int) -> Candidates:
+        vectors, labels, allowed = self.scopes[part]
+        rows, *bounds = vectors.probe(queries, depth, allowed, self.exact)
+        return Candidates(labels.take(rows), *bounds)
+
+    def settle(
+        self, queries: Floats, found: list[Candidates], depths: list[int]
+    ) -> tuple[Ints, Ints]:
+        """Answer the queries that no unlisted row can change, and look deeper for the rest."""
+        labels, lower, upper = (np.concatenate([f[i] for f in found], axis=1) for i in range(3))
+        lower.partition(-self.k, axis=1)
+        bar = np.maximum(lower[:, -self.k], self.floor)
+        unsure = np.array([candidates.ceiling for candidates in found]) >= bar
+        unsettled = np.flatnonzero(unsure.any(axis=0))
+        listed = upper >= bar[:, None]
+        listed[unsettled] = False
+        which, labels = listed.nonzero()[0], labels[listed]
+        if len(which) > 4 * self.k * len(queries):
+            which, labels = _without_late_ties(which, labels, upper[listed], self.k)
+        if not len(unsettled):
+            return which, labels
+
+        results = [(which, labels)]
+        depths = [d * _DEEPER if row.any() else d for d, row in zip(depths, unsure, strict=True)]
+        for group in slices(len(unsettled), max(1, _CANDIDATES_AT_ONCE // sum(depths))):
+            chosen = unsettled[group]
+            deeper = [
+                self._deepen(part, queries[chosen], found[part], chosen, unsure[part], depths[part])
+                for part in range(len(found))
+            ]
+            inner, labels = self.settle(queries[chosen], deeper, depths)
+            results.append((chosen[inner], labels))
+        which, labels = map(np.concatenate, zip(*results, strict=True))
+        return which, labels
+
+    def _deepen(
+        self, part: int, queries: Floats, old: Candidates, chosen: Ints, unsure: Array, depth: int
+    ) -> Candidates:
+        old, again = Candidates(*(array[chosen] for array in old)), unsure[chosen]
+        if not again.any():
+            return old
+        new = self.probe(part, queries[again], depth)
+        if again.all():
+            return new
+        gap = ((0, 0), (0, new.rows.shape[1] - old.rows.shape[1]))
+        lower, upper = (np.pad(bound, gap, constant_values=-np.inf) for bound in old[1:3])
+        merged = Candidates(np.pad(old.rows, gap), lower, upper, old.ceiling)
+        for array, values in zip(merged, new, strict=True):
+            array[again] = values
+        return merged
+
+
+def _without_late_ties(which: Ints, labels: Ints, scores: Floats, k: int) -> tuple[Ints, Ints]:
+    """Copies of a text score alike, and only the first k of them can be hits."""
+    order = np.lexsort((labels, scores, which))
+    which, labels, scores = which[order], labels[order], scores[order]
+    late = np.zeros(len(which), bool)
+    late[k:] = (which[k:] == which[:-k]) & (scores[k:] == scores[:-k])
+    return which[~late], labels[~late]

@@ -1,0 +1,198 @@
+"""An unchanging set of vectors in a FAISS inner-product index: flat, or compressed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+
+from vecsearch.neighbors.codes import CACHED_ROWS, Codes
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, Floats, Mask, slices
+
+_ROUNDING = 2e-6  # of a float32 inner product, and of a score as shown
+_LIKELY_ERROR = 3 / 12**0.5  # three standard deviations of one-byte rounding, in scales
+_SURPRISE = 3.3  # standard deviations by which a row may beat its four-bit estimate
+_TRAINING_ROWS = 4096
+_SCAN_ROWS = 1 << 16
+
+
+def single_threaded(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Call FAISS without OpenMP; see `runtime.threads`. The setting is this thread's own."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        return function(*arguments, **options)
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
+class Selection:
+    """The rows that a search may return."""
+
+    def __init__(self, mask: Mask) -> None:
+        self.mask = mask
+        self.count = int(np.count_nonzero(mask))
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.flatnonzero(self.mask)
+
+    @cached_property
+    def parameters(self) -> Any:
+        if self.count == len(self.mask):
+            return None
+        selector = faiss.IDSelectorBitmap(np.packbits(self.mask, bitorder="little"))
+        return faiss.SearchParameters(sel=selector)
+
+
+class Candidates(NamedTuple):
+    """For each query, some rows and bounds on their scores. Gaps are -inf."""
+
+    rows: Array
+    lower: Floats
+    upper: Floats
+    ceiling: Array  # for each query, the most that a row not listed could score
+
+
+def _scan(index: Any, queries: Floats, depth: int, allowed: Selection) -> tuple[Floats, Array]:
+    scores, rows = single_threaded(index.search, queries, depth, params=allowed.parameters)
+    return scores, rows
+
+
+def _ceiling(lowest: Array, depth: int, allowed: Selection) -> Array:
+    return lowest if depth < allowed.count else np.full(len(lowest), -np.inf, np.float32)
+
+
+@dataclass(frozen=True)
+class FlatVectors:
+    """Full vectors, searched exactly."""
+
+    index: Any
+
+    @classmethod
+    def build(cls, vectors: Floats) -> "FlatVectors":
+        index = faiss.IndexFlatIP(vectors.shape[1])
+        index.add(vectors)
+        return cls(index)
+
+    def __len__(self) -> int:
+        return int(self.index.ntotal)
+
+    def decode(self, rows: Array) -> Floats:
+        return self._rows()[rows]
+
+    def _rows(self) -> Floats:
+        """FAISS's own memory, which must not outlive the index."""
+        flat = faiss.rev_swig_ptr(self.index.get_xb(), len(self) * self.index.d)
+        return flat.reshape(len(self), -1)
+
+    @cached_property
+    def nonzero(self) -> Mask:
+        return np.asarray(self._rows().any(axis=1))
+
+    def first_depth(self, k: int, total: int) -> int:
+        return k + 8
+
+    def probe(self, queries: Floats, depth: int, allowed: Selection, exact: bool) -> Candidates:
+        depth = min(depth, allowed.count)
+        scores, rows = _scan(self.index, queries, depth, allowed)
+        upper = scores + _ROUNDING
+        return Candidates(rows, scores - _ROUNDING, upper, _ceiling(upper[:, -1], depth, allowed))
+
+
+@dataclass(frozen=True)
+class CompressedVectors:
+    """Four-bit product codes to scan, and one-byte codes to refine what the scan finds."""
+
+    index: Any
+    codes: Codes
+
+    @classmethod
+    def build(cls, codes: Codes) -> "CompressedVectors":
+        dim = codes.values.shape[1]
+        width = max(4 if dim > 128 else 2 if dim > 16 else 1, -(-dim // 256))
+        groups = -(-dim // width)
+        plain = faiss.IndexPQ(groups * width, groups, 4, faiss.METRIC_INNER_PRODUCT)
+        plain.pq.cp.niter, plain.pq.cp.min_points_per_centroid = 8, 1
+        # Training on these very rows keeps the quantiser in step with a drifting corpus.
+        sample = np.random.default_rng(0).integers(len(codes), size=_TRAINING_ROWS)
+        single_threaded(plain.train, _padded(codes[sample].decode(), plain.d))
+
+        def compress(block: slice) -> Array:
+            return single_threaded(plain.sa_encode, _padded(codes[block].decode(), plain.d))
+
+        for packed in threads.stream(compress, slices(len(codes), 16 * CACHED_ROWS)):
+            plain.add_sa_codes(packed)
+        return cls(single_threaded(faiss.IndexPQFastScan, plain), codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def decode(self, rows: Array) -> Floats:
+        return self.codes[rows].decode()
+
+    @cached_property
+    def nonzero(self) -> Mask:
+        return self.codes.scales > 0
+
+    def first_depth(self, k: int, total: int) -> int:
+        """This set's share of the candidates that usually hold the top k of `total` rows."""
+        overall = (300 + 20 * k) * (total / 1e6) ** 0.4
+        return int(max(overall * len(self) / total, 3 * k + 50))
+
+    def probe(self, queries: Floats, depth: int, allowed: Selection, exact: bool) -> Candidates:
+        depth = min(depth, allowed.count)
+        # Reading a one-byte row costs as much as scanning sixty four-bit ones.
+        if exact or allowed.count < max(len(self) // 64, 4 * depth):
+            return self._probe_all(queries, depth, allowed, exact)
+        estimates, rows = _scan(self.index, _padded(queries, self.index.d), depth, allowed)
+        if rows[:, -1].min() < 0:  # the scan's 16-bit sums can't tell the lowest from nothing
+            return self._probe_all(queries, depth, allowed, exact)
+        scores = self.codes.scores_of(queries, rows)
+        error = self.codes.scales.take(rows) * _LIKELY_ERROR + _ROUNDING
+        # How far the estimates fell short on these rows shows how far they may on the others.
+        shortfall = scores - estimates
+        mean = shortfall.sum(1) / depth
+        shortfall -= mean[:, None]
+        spread = np.sqrt(np.vecdot(shortfall, shortfall) / depth)
+        ceiling = estimates[:, -1] + mean + _SURPRISE * spread
+        return Candidates(rows, scores - error, scores + error, ceiling)
+
+    def _probe_all(
+        self, queries: Floats, depth: int, allowed: Selection, exact: bool
+    ) -> Candidates:
+        """Score every allowed row from its one-byte code."""
+        worst_case = np.abs(queries).sum(1, keepdims=True) / 2
+        slack = worst_case if exact else np.full_like(worst_case, _LIKELY_ERROR)
+        dense = allowed.count > len(self) // 2
+        uppers, listed = [], []
+        for block in slices(len(self) if dense else allowed.count, _SCAN_ROWS):
+            rows = np.arange(block.start, block.stop) if dense else allowed.rows[block]
+            upper = self.codes[block].scores(queries) if dense else self.codes.scores(queries, rows)
+            upper += slack * self.codes.scales[rows] + _ROUNDING
+            if dense:
+                upper[:, ~allowed.mask[block]] = -np.inf
+            upper, places = _largest(upper, depth)
+            uppers.append(upper)
+            listed.append(rows[places])
+        upper, places = _largest(np.concatenate(uppers, axis=1), depth)
+        rows = np.take_along_axis(np.concatenate(listed, axis=1), places, axis=1)
+        lower = upper - 2 * (slack * self.codes.scales[rows] + _ROUNDING)
+        return Candidates(rows, lower, upper, _ceiling(upper.min(1), depth, allowed))
+
+
+Vectors = FlatVectors | CompressedVectors
+
+
+def _largest(scores: Floats, count: int) -> tuple[Floats, Array]:
+    count = min(count, scores.shape[1])
+    places = scores.argpartition(-count, axis=1)[:, -count:]
+    return np.take_along_axis(scores, places, axis=1), places
+
+
+def _padded(vectors: Floats, dim: int) -> Floats:
+    missing = dim - vectors.shape[1]
+    return np.pad(vectors, ((0, 0), (0, missing))) if missing else vectors

@@ -1,0 +1,109 @@
+"""The best documents for each query in each mode, with their exact cosines."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from vecsearch.cache.view import Matches, View
+from vecsearch.neighbors.top_k import shortlist
+from vecsearch.records import Hit
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, Floats, Ints, paired_scores, rank_in_group, slices
+from vecsearch.search.bm25 import KeywordQuery
+from vecsearch.search.request import Request
+from vecsearch.store.snapshot import Snapshot
+
+_HITS_AT_ONCE = 640  # queries go to FAISS in groups, which share each pass over the codes
+_FUSED_DEPTH = 30
+KEYWORD_SHARE = 0.5
+
+
+class Candidates:
+    def __init__(self, snapshot: Snapshot, view: View, matches: Matches, request: Request) -> None:
+        self._snapshot = snapshot
+        self._view = view
+        self._matches = matches
+        self._request = request
+
+    def best(self, texts: Sequence[str], queries: Floats, depth: int) -> Iterator[list[Hit]]:
+        """For each query, its first `depth` hits in order."""
+        mode = self._request.mode
+        nearest_depth = depth if mode == "vector" else max(depth, _FUSED_DEPTH)
+        groups = list(slices(len(texts), max(8, _HITS_AT_ONCE // nearest_depth)))
+
+        def nearest(group: slice) -> tuple[Ints, Ints]:
+            return self._nearest(queries[group], nearest_depth)
+
+        found = threads.stream(nearest, groups) if len(groups) > 1 else map(nearest, groups)
+        for group, (which, positions) in zip(groups, found, strict=True):
+            if mode == "vector":
+                yield from self._by_cosine(queries[group], which, positions, depth)
+            else:
+                for i, (text, query) in enumerate(zip(texts[group], queries[group], strict=True)):
+                    yield self._with_keywords(text, query, positions[which == i], depth)
+
+    def _nearest(self, queries: Floats, depth: int) -> tuple[Ints, Ints]:
+        request = self._request
+        usable = queries.any(axis=1).nonzero()[0][: 0 if request.mode == "keyword" else None]
+        floor = request.min_score if request.mode == "vector" else None
+        which, positions = shortlist(
+            self._matches.scopes,
+            queries[usable],
+            depth,
+            request.exact,
+            -2 if floor is None else floor,
+        )
+        return usable[which], positions
+
+    def _by_cosine(
+        self, queries: Floats, which: Ints, positions: Ints, depth: int
+    ) -> list[list[Hit]]:
+        distinct = np.array(sorted(set(positions.tolist())), np.int64)
+        rows = self._snapshot.rows_at(distinct)
+        places = distinct.searchsorted(positions)
+        vectors = self._view.encoder.encode([row[2] for row in rows])
+        scores = paired_scores(queries[which], vectors[places])
+        order = np.lexsort((positions, -scores, which))
+        order = order[rank_in_group(which[order]) < depth]
+        chosen = [rows[place] for place in places[order].tolist()]
+        results: list[list[Hit]] = [[] for _ in range(len(queries))]
+        for query, hit in zip(
+            which[order].tolist(), self._hits(chosen, scores[order]), strict=True
+        ):
+            results[query].append(hit)
+        return results
+
+    def _with_keywords(self, text: str, query: Floats, nearest: Ints, depth: int) -> list[Hit]:
+        fused = self._request.mode == "hybrid"
+        pool = max(depth, _FUSED_DEPTH) if fused else depth
+        keywords = KeywordQuery(self._snapshot, self._view, text)
+        matched = keywords.top(pool, self._matches)
+        positions = np.union1d(nearest, matched)
+        if not len(positions):
+            return []
+        rows = self._snapshot.rows_at(positions)
+        vectors = self._view.encoder.encode([row[2] for row in rows])
+        cosines = paired_scores(np.broadcast_to(query, vectors.shape), vectors)
+        ranking = keyword_scores = keywords.scores(positions)
+        if fused:
+            ranking = fuse(cosines, keyword_scores)
+        order = np.argsort(-ranking, kind="stable")[:depth]
+        hits = self._hits([rows[place] for place in order.tolist()], cosines[order])
+        for hit, place in zip(hits, order.tolist(), strict=True):
+            hit.keyword_score = float(keyword_scores[place])
+            hit.hybrid_score = float(ranking[place]) if fused else None
+        return hits
+
+    def _hits(self, rows: list[tuple[int, str, str, str]], scores: Array) -> list[Hit]:
+        metadata = self._snapshot.decode([row[3] for row in rows])
+        columns = zip(rows, scores.tolist(), metadata, strict=True)
+        return [Hit(row[1], score, row[2], values) for row, score, values in columns]
+
+
+def fuse(similarities: Array, keyword_scores: Array) -> Array:
+    """A weighted mean, with BM25 as a share of the query's best.
+
+    Nothing else enters, so a document's score doesn't depend on how many others were fetched.
+    """
+    relative = keyword_scores / (keyword_scores.max() or 1)
+    return ((1 - KEYWORD_SHARE) * similarities + KEYWORD_SHARE * relative).round(6)

@@ -1,0 +1,132 @@
+"""The FTS5 index: what goes into it, and its postings. A user's text is never query syntax."""
+
+import re
+import sqlite3
+import threading
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vecsearch.errors import IndexDamagedError
+from vecsearch.runtime.arrays import Array, Ints
+from vecsearch.store.connections import Connection
+from vecsearch.store.schema import TOKENIZER
+from vecsearch.store.snapshot import Snapshot
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces, or none between a word and its endings.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
+    "\U00020000-\U0003ffff"
+)
+_NEEDS_RESPELLING = re.compile(
+    rf"([{_UNSPACED}]+)|([\u2190-\u2bff\U0001f000-\U0001faff©®°])|(\ufe0f)|ß"
+)
+_LANGUAGE = re.compile(r"\+\+(?<=\b[A-Za-z]\+\+)(?!\w)|#(?<=\b[A-Za-z]#)(?!\w)")
+
+_scratch = threading.local()
+
+OPEN_POSTINGS = "CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(main, keywords, instance)"
+
+
+def respell(text: str, query: bool = False) -> str:
+    """The text as FTS5's tokenizer should see it, which splits only at spaces and punctuation.
+
+    Unspaced scripts become letters and pairs of letters (pairs only, in a query), each emoji
+    stands alone, and c++ and c# stay apart from c.
+    """
+
+    def spaced(match: re.Match[str]) -> str:
+        run = match[1]
+        if not run:
+            return f" {match[2]} " if match[2] else " " if match[3] else "ss"
+        pairs = list(map(str.__add__, run, run[1:]))
+        return f" {' '.join(pairs if query and pairs else [*run, *pairs])} "
+
+    if not text.isascii():
+        text = _NEEDS_RESPELLING.sub(spaced, unicodedata.normalize("NFKC", text))
+    if "++" in text or "#" in text:
+        text = _LANGUAGE.sub(lambda sign: "sharp" if sign[0] == "#" else "plusplus", text)
+    return text
+
+
+def respell_all(texts: Sequence[str]) -> list[str]:
+    """`respell` for storing: "" where the text can be indexed as it is."""
+    result = [""] * len(texts)
+    for row in [i for i, t in enumerate(texts) if not t.isascii() or "#" in t or "+" in t]:
+        if (respelled := respell(texts[row])) != texts[row]:
+            result[row] = respelled
+    return result
+
+
+def insert(connection: Connection, condition: str, parameters: Sequence[Any]) -> None:
+    select = f"SELECT position, searchable FROM documents WHERE {condition}"
+    connection.run(f"INSERT INTO keywords(rowid, searchable) {select}", parameters)
+
+
+def remove(connection: Connection, condition: str, parameters: Sequence[Any]) -> None:
+    select = f"SELECT 'delete', position, searchable FROM documents WHERE {condition}"
+    connection.run(f"INSERT INTO keywords(keywords, rowid, searchable) {select}", parameters)
+
+
+def command(connection: Connection, name: str) -> None:
+    connection.run("INSERT INTO keywords(keywords) VALUES (?)", [name])
+
+
+def matches_documents(connection: Connection) -> bool:
+    """Whether the index agrees with the texts. FTS5 takes the write lock for this."""
+    try:
+        connection.run("INSERT INTO keywords(keywords, rank) VALUES ('integrity-check', 1)")
+    except IndexDamagedError:
+        return False
+    return True
+
+
+def postings(snapshot: Snapshot, term: str) -> tuple[Array, Array]:
+    """The positions that have a term, ascending, and how often each has it."""
+    found = snapshot.integers("doc", "temp.occurrences WHERE term = ?", [term])
+    firsts = np.flatnonzero(np.diff(found, prepend=-1))
+    return found[firsts], np.diff(firsts, append=len(found)).astype(np.float32)
+
+
+def lengths(snapshot: Snapshot) -> Array:
+    """Each text's length in terms, by position, from FTS5's table of varints."""
+    sql = "SELECT CAST(group_concat(sz, '') AS BLOB) FROM keywords_docsize"
+    data = np.frombuffer(snapshot.connection.value(sql) or b"", np.uint8)
+    ends = np.flatnonzero(data < 0x80)
+    sizes, widths = data[ends].astype(np.int64), np.diff(ends, prepend=-1)
+    for byte in range(1, widths.max(initial=1)):
+        longer = np.flatnonzero(widths > byte)
+        sizes[longer] |= (data[ends[longer] - byte] & 0x7F).astype(np.int64) << 7 * byte
+    by_position = np.zeros(snapshot.last_position() + 1, np.float32)
+    has_gaps = len(sizes) != len(by_position) - 1
+    by_position[snapshot.integers("id", "keywords_docsize") if has_gaps else slice(1, None)] = sizes
+    return by_position
+
+
+def having_all(snapshot: Snapshot, words: Sequence[str], limit: int) -> Ints:
+    """The first positions whose texts have all of these words."""
+    expression = " ".join('"' + word.replace('"', '""') + '"' for word in words)
+    source = "(SELECT rowid FROM keywords WHERE keywords MATCH ? LIMIT ?)"
+    return snapshot.integers("rowid", source, [expression, limit])
+
+
+def terms_of(texts: Sequence[str], query: bool = False) -> list[tuple[str, int, int]]:
+    """Each (term, index of a text that has it, how often), split and stemmed by FTS5 itself."""
+    if not hasattr(_scratch, "connection"):
+        _scratch.connection = sqlite3.connect(":memory:", check_same_thread=False)
+        _scratch.connection.executescript(f"""
+            CREATE VIRTUAL TABLE texts USING fts5(text, content='', tokenize="{TOKENIZER}");
+            CREATE VIRTUAL TABLE terms USING fts5vocab(texts, instance);
+        """)
+    connection = _scratch.connection
+    rows = [(i, respell(text, query)) for i, text in enumerate(texts)]
+    try:
+        connection.executemany("INSERT INTO texts(rowid, text) VALUES (?, ?)", rows)
+        # A term cut at FTS5's limit of length can end inside a character.
+        sql = "SELECT CAST(term AS BLOB), doc, count(*) FROM terms GROUP BY term, doc"
+        found = connection.execute(sql).fetchall()
+    finally:
+        connection.rollback()
+    return [(term.decode(errors="ignore"), text, count) for term, text, count in found]

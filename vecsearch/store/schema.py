@@ -1,0 +1,56 @@
+"""The tables, as numbered migrations. docs/format.md describes them."""
+
+import sqlite3
+from typing import Any
+
+APPLICATION_ID = 0x76656373  # "vecs"
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co So'"
+
+
+def _version_1(db: Any) -> None:
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    state = {
+        "revision": int,
+        "layout": str,
+        "documents": int,
+        "next_number": int,
+        "model": str,
+        "model_checksum": str,
+    }
+    db.create_table("state", state, not_null=list(state))
+    segments = {"name": str, "checksum": str, "positions": bytes, "live": bytes}
+    db.create_table("segments", segments, pk="name", not_null=list(segments))
+    db.create_table("changes", {"position": int, "characters": int}, pk="position")
+    db.execute("""
+        CREATE TABLE documents (
+            position INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            metadata TEXT NOT NULL,
+            text TEXT NOT NULL,
+            respelled TEXT NOT NULL,
+            searchable TEXT AS (CASE respelled WHEN '' THEN text ELSE respelled END)
+        )
+    """)
+    db.execute(f"""
+        CREATE VIRTUAL TABLE keywords USING fts5(
+            searchable, content=documents, content_rowid=position, tokenize="{TOKENIZER}"
+        )
+    """)
+    # A larger buffer and lazier merging make bulk inserts a third faster.
+    for setting in (("hashsize", 32 << 20), ("automerge", 16), ("crisismerge", 64)):
+        db.execute("INSERT INTO keywords(keywords, rank) VALUES (?, ?)", setting)
+
+
+_MIGRATIONS = [_version_1]
+FORMAT_VERSION = len(_MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring the tables up to date, inside the caller's transaction."""
+    import sqlite_utils  # it imports pandas where that is installed, so only when needed
+
+    migrations = sqlite_utils.Migrations("vecsearch")
+    for migration in _MIGRATIONS:
+        migrations(name=migration.__name__.lstrip("_"))(migration)
+    migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

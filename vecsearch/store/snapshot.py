@@ -1,0 +1,165 @@
+"""Reading one revision of the database."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places, decode_all
+from vecsearch.runtime.arrays import Array, Ints, Mask, slices
+from vecsearch.store import folder as files
+from vecsearch.store.connections import Connection
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+Row = tuple[int, str, str, str]  # position, id, text, metadata
+
+
+@dataclass(slots=True)
+class State:
+    revision: int  # rises with every write
+    layout: str  # a random token, new whenever the model or the segments change
+    documents: int
+    next_number: int
+    model: str
+    model_checksum: str
+
+
+STATE_COLUMNS = ", ".join(field.name for field in fields(State))
+
+
+def read_state(connection: Connection) -> State | None:
+    rows = connection.run(f"SELECT {STATE_COLUMNS} FROM state")
+    return State(*rows[0]) if rows else None
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A file of vectors: whose they are, and which still stood when changes were last folded."""
+
+    name: str
+    checksum: str
+    positions: Ints  # ascending
+    live: Mask
+
+    def packed(self) -> tuple[str, str, bytes, bytes]:
+        gaps = np.diff(self.positions, prepend=0).astype("<i8")
+        live = np.packbits(self.live)
+        return self.name, self.checksum, zlib.compress(gaps.data, 1), zlib.compress(live.data, 1)
+
+    @classmethod
+    def unpack(cls, name: str, checksum: str, positions: bytes, live: bytes) -> "Segment":
+        gaps = np.frombuffer(zlib.decompressobj().decompress(positions, 1 << 26), "<i8")
+        bits = np.frombuffer(zlib.decompressobj().decompress(live, 1 << 20), np.uint8)
+        if gaps.min() < 1 or len(bits) != -(-len(gaps) // 8):
+            raise ValueError("positions out of order")
+        return cls(name, checksum, gaps.cumsum(), np.unpackbits(bits)[: len(gaps)].view(bool))
+
+
+def as_json(positions: Sequence[int] | Array) -> str:
+    listed = positions.tolist() if isinstance(positions, np.ndarray) else positions
+    return msgspec.json.encode(listed).decode()
+
+
+class Snapshot:
+    def __init__(self, connection: Connection, state: State) -> None:
+        self.connection = connection
+        self.state = state
+
+    def refresh(self) -> None:
+        """Move on to the newest revision."""
+        self.connection.run("ROLLBACK")
+        self.connection.run("BEGIN")
+        self.state = read_state(self.connection) or self.state
+
+    def integers(self, expression: str, source: str, parameters: Sequence[Any] = ()) -> Ints:
+        """A column of whole numbers, many times faster than row by row."""
+        sql = f"SELECT group_concat({expression}) FROM {source}"
+        return np.fromstring(self.connection.value(sql, parameters) or "", np.int64, sep=",")
+
+    def segments(self) -> list[Segment]:
+        rows = self.connection.run("SELECT name, checksum, positions, live FROM segments")
+        try:
+            return [Segment.unpack(*row) for row in rows]
+        except (zlib.error, TypeError, ValueError) as error:
+            raise files.damaged(self.connection.folder, "its list of vector files") from error
+
+    def changes(self) -> Ints:
+        """The positions written or deleted since the segments last changed."""
+        return self.integers("position", "changes")
+
+    def positions(self, among: Array | None = None) -> Ints:
+        """The positions that hold a document, ascending."""
+        if among is None:
+            return np.sort(self.integers("position", "documents"))
+        return np.sort(
+            self.integers("position", f"documents WHERE position {IN_LIST}", [as_json(among)])
+        )
+
+    def last_position(self) -> int:
+        return self.connection.value("SELECT max(position) FROM documents") or 0
+
+    def rows_at(self, positions: Sequence[int] | Array) -> list[Row]:
+        """The documents at these positions, in position order."""
+        return self._select("position, id, text, metadata", positions)
+
+    def rows_with(self, ids: Sequence[str]) -> dict[str, Row]:
+        found = {}
+        for block in slices(len(ids), BATCH_ROWS):
+            marks = ",".join("?" * len(ids[block]))
+            sql = f"SELECT position, id, text, metadata FROM documents WHERE id IN ({marks})"
+            found.update({row[1]: row for row in self.connection.run(sql, ids[block])})
+        return found
+
+    def texts_at(self, positions: Array) -> Iterator[list[str]]:
+        """The texts at ascending positions, which must all exist, a block at a time."""
+        for rows in self._blocks("text", positions):
+            yield [text for (text,) in rows]
+
+    def metadata_at(self, positions: Array) -> Iterator[list[dict[str, Any]]]:
+        for rows in self._blocks("metadata", positions):
+            yield self.decode([metadata for (metadata,) in rows])
+
+    def batches(self, positions: Array | None = None) -> Iterator[Batch]:
+        chosen = self.positions() if positions is None else positions
+        for rows in self._blocks("text, id, metadata", chosen):
+            texts, ids, metadata = map(list, zip(*rows, strict=True))
+            yield Batch(texts, Places("id ", ids), ids, metadata)
+
+    def decode(self, metadata: list[str]) -> list[dict[str, Any]]:
+        try:
+            return decode_all(metadata)
+        except (msgspec.DecodeError, TypeError, RecursionError) as error:
+            raise files.damaged(self.connection.folder, "some metadata is not JSON") from error
+
+    def _select(self, columns: str, positions: Sequence[int] | Array) -> list[Any]:
+        sql = f"SELECT {columns} FROM documents WHERE position {IN_LIST} ORDER BY position"
+        return self.connection.run(sql, [as_json(positions)])
+
+    def _blocks(self, columns: str, positions: Array) -> Iterator[list[Any]]:
+        start, size = 0, 64
+        while start < len(positions):
+            block = positions[start : start + size]
+            if block[-1] - block[0] == len(block) - 1:  # a range is quicker to read than a list
+                sql = f"SELECT {columns} FROM documents WHERE position BETWEEN ? AND ?"
+                rows = self.connection.run(sql, [int(block[0]), int(block[-1])])
+            else:
+                rows = self._select(columns, block)
+            if len(rows) != len(block):
+                raise files.damaged(self.connection.folder, "documents are missing")
+            yield rows
+            start += size
+            # Long documents come in smaller blocks.
+            typical = 1 + sum(len(row[0]) for row in rows[:64]) // len(rows[:64])
+            size = max(1, min(4 * size, BATCH_ROWS, BATCH_CHARACTERS // typical))
+
+    def problems(self) -> list[str]:
+        """What SQLite finds wrong with its own file."""
+        found = [message for (message,) in self.connection.run("PRAGMA integrity_check(5)")]
+        # Newer versions also check the keywords, which are derived and have a check of their own.
+        found = [message for message in found if message != "ok" and "FTS5" not in message]
+        if not found and self.state.documents != len(self.positions()):
+            found.append("the count of documents is wrong")
+        return found

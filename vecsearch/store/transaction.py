@@ -1,0 +1,131 @@
+"""Changing the database: rows, their keywords, and the record of what the vectors lack."""
+
+import os
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+
+from vecsearch.batches import BATCH_ROWS
+from vecsearch.runtime.arrays import Array, Ints, slices
+from vecsearch.store import keywords
+from vecsearch.store.connections import Connection
+from vecsearch.store.snapshot import IN_LIST, STATE_COLUMNS, Segment, Snapshot, State, as_json
+
+_KEYWORD_ROWS = 1 << 17  # each statement makes one FTS5 segment, so they are few and large
+
+
+class Transaction(Snapshot):
+    def __init__(self, connection: Connection, state: State) -> None:
+        super().__init__(connection, state)
+        self.end = self.last_position() + 1  # the next row's position
+        self._keywords_end = self.end
+        self._changes_before = connection.raw.total_changes
+
+    @classmethod
+    def starting_over(cls, connection: Connection, old: State | None) -> "Transaction":
+        """A transaction on an empty index that has no model yet."""
+        transaction = cls(connection, State(old.revision if old else 0, "", 0, 1, "", ""))
+        if old:
+            connection.run("DELETE FROM documents")
+            transaction.forget_keywords()
+            transaction.end = 1
+        return transaction
+
+    def append(self, ids: Sequence[str], texts: Sequence[str], metadata: Sequence[str]) -> bool:
+        """Store at most BATCH_ROWS rows from `end` on. If an id is taken, none, and say False."""
+        values: list[str] = [""] * (4 * len(texts))
+        values[0::4], values[1::4], values[2::4] = ids, metadata, texts
+        values[3::4] = keywords.respell_all(texts)
+        # One long statement gives up the GIL once, where executemany would fight for it per row.
+        marks = ",".join(["(?,?,?,?)"] * len(texts))
+        try:
+            sql = f"INSERT INTO documents(id, metadata, text, respelled) VALUES {marks}"
+            self.connection.run(sql, values)
+        except sqlite3.IntegrityError:
+            return False
+        self.end += len(texts)
+        self.state.documents += len(texts)
+        if self.end - self._keywords_end >= _KEYWORD_ROWS:
+            self.index_keywords()
+        return True
+
+    def overwrite(self, positions: list[int], texts: list[str], metadata: list[str]) -> None:
+        listed = self._forget(positions)
+        rows = zip(positions, metadata, texts, keywords.respell_all(texts), strict=True)
+        self.connection.run(
+            "UPDATE documents SET metadata = column2, text = column3, respelled = column4 "
+            f"FROM (VALUES {','.join(['(?,?,?,?)'] * len(texts))}) WHERE position = column1",
+            [value for row in rows for value in row],
+        )
+        keywords.insert(self.connection, f"position {IN_LIST}", [listed])
+        self.mark_changed(positions)
+
+    def rename(self, position: int, new_id: str) -> None:
+        self.connection.run("UPDATE documents SET id = ? WHERE position = ?", [new_id, position])
+
+    def delete(self, positions: Ints) -> None:
+        """Delete rows that exist. Nothing may be appended afterwards."""
+        for block in slices(len(positions), 16 * BATCH_ROWS):
+            listed = self._forget(positions[block])
+            self.connection.run(f"DELETE FROM documents WHERE position {IN_LIST}", [listed])
+            self.mark_changed(positions[block])
+        self.state.documents -= len(positions)
+
+    def _forget(self, positions: Sequence[int] | Array) -> str:
+        self.index_keywords()
+        listed = as_json(positions)
+        keywords.remove(self.connection, f"position {IN_LIST}", [listed])
+        return listed
+
+    def forget_keywords(self) -> None:
+        """Empty the keyword index; it is filled again before the commit."""
+        keywords.command(self.connection, "delete-all")
+        self._keywords_end = 1
+
+    def index_keywords(self) -> None:
+        if self._keywords_end < self.end:
+            keywords.insert(self.connection, "position >= ?", [self._keywords_end])
+            self._keywords_end = self.end
+
+    def mark_changed(self, positions: Sequence[int] | Array) -> None:
+        self.connection.run(
+            "INSERT OR REPLACE INTO changes SELECT value, "
+            "coalesce((SELECT length(text) FROM documents WHERE position = value), 0) "
+            "FROM json_each(?)",
+            [as_json(positions)],
+        )
+
+    def backlog(self) -> tuple[int, int]:
+        """How many rows have changed since the segments did, and their texts' total length."""
+        rows, characters = self.connection.run("SELECT count(*), total(characters) FROM changes")[0]
+        return rows, int(characters)
+
+    def set_segments(self, segments: Sequence[Segment], keep_changes: bool = False) -> None:
+        self.connection.run("DELETE FROM segments")
+        for segment in segments:
+            self.connection.run("INSERT INTO segments VALUES (?, ?, ?, ?)", segment.packed())
+        if not keep_changes:
+            self.connection.run("DELETE FROM changes")
+        self.state.layout = os.urandom(8).hex()
+
+    def set_model(self, name: str, checksum: str) -> None:
+        """Use another model, which voids all vectors."""
+        self.state.model, self.state.model_checksum = name, checksum
+        self.set_segments([])
+
+    def positions_except(self, kept: set[int], before: int) -> Ints:
+        positions = self.positions()
+        spared = np.isin(positions, np.fromiter(kept, np.int64, len(kept)))
+        return positions[~spared & (positions < before)]
+
+    def commit(self) -> None:
+        self.index_keywords()
+        if self.connection.raw.total_changes != self._changes_before or not self.state.revision:
+            self.state.revision += 1
+            self.connection.run(
+                f"INSERT OR REPLACE INTO state(rowid, {STATE_COLUMNS}) VALUES (1,?,?,?,?,?,?)",
+                astuple(self.state),
+            )
+        self.connection.run("COMMIT")

@@ -1,0 +1,185 @@
+"""The rules of `add` and `update`: numbering, and what happens when an id is already there."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Container
+from itertools import count, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from vecsearch.batches import NO_METADATA, Batch, Places, same_metadata
+from vecsearch.errors import ConflictError, InputError
+from vecsearch.records import WriteReport
+from vecsearch.runtime.arrays import Ints
+from vecsearch.runtime.feedback import excerpt
+from vecsearch.store.transaction import Transaction
+
+OnAppend = Callable[[int, list[str]], None]  # the first position, and the texts from there on
+
+
+class _Appended(NamedTuple):
+    start: int
+    places: Places
+    numbered: Container[int]  # the rows whose ids we chose
+
+
+class Upsert:
+    """Writes the batches of one call."""
+
+    def __init__(self, transaction: Transaction, overwrite: bool, on_append: OnAppend) -> None:
+        self.report = WriteReport()
+        self._transaction = transaction
+        self._overwrite = overwrite
+        self._on_append = on_append
+        self._first_position = transaction.end
+        self._first_number = transaction.state.next_number
+        self._given: set[int] = set()  # older rows that this call named
+        self._replaced: set[int] = set()
+        self._appended: list[_Appended] = []
+
+    def write(self, batch: Batch) -> None:
+        if self._overwrite and (batch.ids is None or None in batch.ids):
+            row = batch.ids.index(None) if batch.ids else 0
+            raise InputError(
+                f"{batch.places[row]}: update needs an id for every document; "
+                "name the id column with --id, or use add."
+            )
+        if not self._append(batch):
+            self._append(self._without_known_ids(batch), certain=True)
+        self.report.numbered = range(self._first_number, self._transaction.state.next_number)
+
+    @property
+    def overwritten(self) -> Ints:
+        return np.fromiter(self._replaced, np.int64, len(self._replaced))
+
+    def prune(self) -> None:
+        """Delete the documents that this call didn't name."""
+        if not self._given and not self.report.added:
+            raise InputError(
+                "The source has no documents, so pruning would empty the index; nothing changed."
+            )
+        doomed = self._transaction.positions_except(self._given, self._first_position)
+        self._transaction.delete(doomed)
+        self.report.deleted = len(doomed)
+
+    def _append(self, batch: Batch, certain: bool = False) -> bool:
+        """Store rows as new ones. Unless `certain`, just try, since ids are rarely taken."""
+        if not len(batch):
+            return True
+        state, start = self._transaction.state, self._transaction.end
+        next_number = state.next_number
+        numbered: Container[int]
+        if batch.ids is None:
+            ids, numbered = self._numbers(len(batch), (), certain), range(len(batch))
+        else:
+            numbered = {row for row, given in enumerate(batch.ids) if given is None}
+            numbers = iter(self._numbers(len(numbered), set(batch.ids), certain))
+            ids = [given or next(numbers) for given in batch.ids]
+        metadata = batch.metadata or [NO_METADATA] * len(batch)
+        if not self._transaction.append(ids, batch.texts, metadata):
+            if certain:
+                raise ConflictError(f"{batch.places[0]}: an id here or just after is taken.")
+            state.next_number = next_number
+            return False
+        self._appended.append(_Appended(start, batch.places, numbered))
+        self.report.added += len(batch)
+        self._on_append(start, batch.texts)
+        return True
+
+    def _numbers(self, wanted: int, reserved: Container[object], look: bool) -> list[str]:
+        state = self._transaction.state
+        numbers: list[str] = []
+        size = wanted
+        while len(numbers) < wanted:
+            tried = list(map(str, islice(count(state.next_number), size)))
+            taken = self._transaction.rows_with(tried) if look else ()
+            free = [n for n in tried if n not in taken and n not in reserved] if look else tried
+            numbers += free[: wanted - len(numbers)]
+            state.next_number = int(numbers[-1] if len(numbers) == wanted else tried[-1]) + 1
+            size = max(wanted, min(4 * size, 4096))
+        return numbers
+
+    def _without_known_ids(self, batch: Batch) -> Batch:
+        """Deal with the rows whose id is stored or repeated, and return the new ones."""
+        if batch.ids is None:
+            return batch
+        stored = self._transaction.rows_with([given for given in batch.ids if given])
+        metadata = batch.metadata or [NO_METADATA] * len(batch)
+        chosen: dict[str | int, int] = {}  # for each id, in order of first sight, the row to use
+        for row, given in enumerate(batch.ids):
+            earlier = chosen.setdefault(given or row, row)
+            if earlier == row:
+                continue
+            same_text = batch.texts[earlier] == batch.texts[row]
+            if same_text and same_metadata(metadata[earlier], metadata[row]):
+                self.report.unchanged += 1
+            elif self._overwrite:
+                chosen[given or row] = row
+                self.report.superseded += 1
+            else:
+                raise _repeated(given, batch.places[earlier], batch.places[row])
+
+        new, changed = [], {}
+        for key, row in chosen.items():
+            if not isinstance(key, str) or key not in stored:
+                new.append(row)
+                continue
+            position, _, text, old_metadata = stored[key]
+            if self._give_way(position, chosen):
+                new.append(row)
+            elif text == batch.texts[row] and same_metadata(old_metadata, metadata[row]):
+                self.report.unchanged += 1
+                self._note_given(position)
+            else:
+                self._count_replacement(position, key, batch.places[row])
+                changed[position] = row
+        if changed:
+            texts = [batch.texts[row] for row in changed.values()]
+            self._transaction.overwrite(
+                list(changed), texts, [metadata[r] for r in changed.values()]
+            )
+        return batch.take(new)
+
+    def _note_given(self, position: int) -> None:
+        if self._overwrite and position < self._first_position:
+            self._given.add(position)
+
+    def _count_replacement(self, position: int, given: str, place: str) -> None:
+        is_new = position >= self._first_position
+        if not self._overwrite:
+            if is_new:
+                appended = self._origin(position)
+                raise _repeated(given, appended.places[position - appended.start], place)
+            raise ConflictError(
+                f"{place}: id {excerpt(given)} is already stored with different content; "
+                "use update to replace it."
+            )
+        if is_new or position in self._replaced:
+            self.report.superseded += 1
+            return
+        if position in self._given:  # its first mention matched what was stored
+            self.report.unchanged -= 1
+            self.report.superseded += 1
+        self.report.replaced += 1
+        self._replaced.add(position)
+        self._note_given(position)
+
+    def _give_way(self, position: int, reserved: Container[object]) -> bool:
+        """If this call numbered the row, number it again: a later row has that id for its own."""
+        if position < self._first_position:
+            return False
+        appended = self._origin(position)
+        if position - appended.start not in appended.numbered:
+            return False
+        self._transaction.rename(position, self._numbers(1, reserved, look=True)[0])
+        return True
+
+    def _origin(self, position: int) -> _Appended:
+        return self._appended[bisect_right(self._appended, position, key=lambda a: a.start) - 1]
+
+
+def _repeated(given: str | None, first: str, second: str) -> ConflictError:
+    return ConflictError(
+        f"Id {excerpt(given)} has different content at {first} and at {second}; "
+        "make the ids unique, or use update to keep the last."
+    )

@@ -1,0 +1,1 @@
+"""Changing an index: writes, the duplicate gate, checks and compaction."""

@@ -1,0 +1,118 @@
+"""Each write as one transaction over the rows, their keywords and their vectors."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vecsearch.batches import Batch
+from vecsearch.cache.follower import Follower
+from vecsearch.cache.stored_model import StoredModel
+from vecsearch.cache.views import Views
+from vecsearch.embedding.encoder import Encoder
+from vecsearch.embedding.recipe import Recipe
+from vecsearch.formats.source import as_source
+from vecsearch.records import WriteReport
+from vecsearch.runtime.feedback import progress
+from vecsearch.store.database import Database
+from vecsearch.store.filters import Filter
+from vecsearch.store.transaction import Transaction
+from vecsearch.store.upsert import Upsert
+
+
+@dataclass(frozen=True)
+class Writes:
+    database: Database
+    model: StoredModel
+    views: Views
+
+    def create(self, documents: Any, recipe: Recipe, replace: bool) -> WriteReport:
+        source, encoder = as_source(documents), recipe.ready()
+        with self.database.creating(replace) as transaction:
+            if encoder:
+                self.model.store(transaction, encoder)
+            return self._write(transaction, source.batches(), encoder or recipe)
+
+    def upsert(self, documents: Any, overwrite: bool, prune: bool = False) -> WriteReport:
+        source = as_source(documents)
+        with self.database.writing() as transaction:
+            return self._write(
+                transaction, source.batches(), self._encoding(transaction), overwrite, prune
+            )
+
+    def add_distinct(self, documents: Any, threshold: float | None) -> WriteReport:
+        """The check and the write share a lock, so two processes can't both add the same text."""
+        from vecsearch.upkeep.gate import Gate
+
+        batches = list(as_source(documents).batches())
+        with self.database.writing() as transaction:
+            gate = Gate(transaction, self.views.of(transaction), batches, threshold)
+            report = self._write(transaction, gate.passing(), self._encoding(transaction))
+            report.skipped = gate.skipped(first_new=transaction.end - report.added)
+            return report
+
+    def delete(self, ids: list[str] | None, where: Filter | None) -> int:
+        with self.database.writing() as transaction:
+            chosen = []
+            if ids is not None:
+                rows = transaction.rows_with(ids).values()
+                chosen.append(np.array(sorted(row[0] for row in rows), np.int64))
+            if where is not None:
+                chosen.append(self.views.of(transaction).matching(transaction, where).positions)
+            doomed = np.intersect1d(*chosen) if len(chosen) > 1 else chosen[0]
+            if len(doomed):
+                encoder = self.model.encoder(transaction.state)
+                with closing(Follower(transaction, encoder)) as follower:
+                    transaction.delete(doomed)
+                    follower.finish(encoder, overwritten=doomed[:0])
+            return len(doomed)
+
+    def reencode(self, recipe: Recipe) -> WriteReport:
+        with self.database.writing() as transaction:
+            report = self._write(transaction, [], recipe)
+            report.replaced = transaction.state.documents
+            return report
+
+    def _encoding(self, transaction: Transaction) -> Encoder | Recipe:
+        encoder = self.model.encoder(transaction.state)
+        return Recipe(encoder) if encoder.needs_fitting else encoder
+
+    def _write(
+        self,
+        transaction: Transaction,
+        batches: Iterable[Batch],
+        encoding: Encoder | Recipe,
+        overwrite: bool = False,
+        prune: bool = False,
+    ) -> WriteReport:
+        """With a recipe, the encoder is made from the stored texts, and all are encoded anew."""
+        encoder = encoding if isinstance(encoding, Encoder) else None
+        with closing(Follower(transaction, encoder)) as follower:
+            upsert = Upsert(transaction, overwrite, follower.appended)
+            with progress("Storing") as advance:
+                for batch in batches:
+                    upsert.write(batch)
+                    advance(len(batch))
+            if prune:
+                upsert.prune()
+            if isinstance(encoding, Encoder):
+                blank = follower.finish(encoding, upsert.overwritten)
+            else:
+                encoder = _make(encoding, transaction)
+                self.model.store(transaction, encoder)
+                blank = follower.encode_all(encoder)
+        upsert.report.without_known_words = blank
+        return upsert.report
+
+
+def _make(recipe: Recipe, transaction: Transaction) -> Encoder:
+    def texts() -> Iterator[str]:
+        for block in transaction.texts_at(transaction.positions()):
+            yield from block
+
+    if transaction.state.documents or recipe.train is not False:
+        return recipe.make(texts)
+    # With nothing to fit on yet, the first write that has documents does it.
+    return Encoder.load(recipe.model, dim=recipe.dim, weighting=recipe.weighting)
