@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from vecsearch.analysis.clusters import Cluster, Clustering, cluster
     from vecsearch.analysis.evaluation import Evaluation, evaluate
+    from vecsearch.analysis.matrices import compare, embed
     from vecsearch.duplicates.files import deduplicate_files
     from vecsearch.duplicates.results import Deduplication, Duplicate
     from vecsearch.duplicates.texts import deduplicate
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `vecsearch --help` imports no numerical library.
 _HOMES = {
     "analysis.clusters": ["Cluster", "Clustering", "cluster"],
+    "analysis.matrices": ["compare", "embed"],
     "analysis.evaluation": ["Evaluation", "evaluate"],
     "duplicates.files": ["deduplicate_files"],
     "duplicates.results": ["Deduplication", "Duplicate"],
@@ -50,8 +52,10 @@ __all__ = [
     "VecsearchError",
     "WriteReport",
     "cluster",
+    "compare",
     "deduplicate",
     "deduplicate_files",
+    "embed",
     "evaluate",
     "read",
     "train",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -13,7 +14,9 @@ from vecsearch.cache.views import Views
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.recipe import Recipe
 from vecsearch.errors import DocumentNotFoundError, UsageError
+from vecsearch.limits import check_count
 from vecsearch.records import Document, Hit, Match, WriteReport, as_ids, as_list, check_texts
+from vecsearch.runtime.arrays import sample_of
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.runtime.files import StrPath
 from vecsearch.search.ranking import search
@@ -26,7 +29,7 @@ from vecsearch.store.schema import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from vecsearch.formats.source import Source
-    from vecsearch.upkeep.writes import Writes
+    from vecsearch.upkeep.writes import StoredDuplicates, Writes
 
 
 class Index:
@@ -114,6 +117,13 @@ class Index:
         chosen = None if ids is None else as_ids(ids)
         return self._writes.delete(chosen, None if where is None else filters.parse(where))
 
+    def deduplicate(self, *, delete: bool = False, **options: Any) -> "StoredDuplicates":
+        """Find the stored documents that repeat another, and delete them only if told to.
+
+        The options are `deduplicate_files`'s.
+        """
+        return self._writes.deduplicate(delete, options)
+
     def reencode(
         self,
         model: Any = None,
@@ -195,19 +205,25 @@ class Index:
             Document(row[2], row[1], values) for row, values in zip(rows, metadata, strict=True)
         ]
 
-    def documents(self, *, where: Where | None = None) -> "Source":
-        """The documents of one revision, streamed in the order they were added."""
+    def documents(self, *, where: Where | None = None, sample: int | None = None) -> "Source":
+        """The documents of one revision, or a random sample, streamed in the order they came."""
         from vecsearch.formats.source import Source
 
         parsed = None if where is None else filters.parse(where)
+        if sample is not None:
+            check_count("sample", sample)
 
         def batches() -> Iterator[Any]:
-            if parsed is None:
-                with self._database.reading() as snapshot:
-                    yield from snapshot.batches()
-            else:
-                with self._views.reading() as (snapshot, view):
-                    yield from snapshot.batches(view.matching(snapshot, parsed).positions)
+            with ExitStack() as stack:
+                if parsed is None:  # needs no vectors, so it works when they are damaged
+                    snapshot = stack.enter_context(self._database.reading())
+                    positions = snapshot.positions()
+                else:
+                    snapshot, view = stack.enter_context(self._views.reading())
+                    positions = view.matching(snapshot, parsed).positions
+                if sample is not None:
+                    positions = np.sort(positions[sample_of(len(positions), sample)])
+                yield from snapshot.batches(positions)
 
         return Source.of_batches(batches)
 

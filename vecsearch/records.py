@@ -38,6 +38,11 @@ class Explanation:
     rest: float
     unknown: list[str]  # words of either text that the model doesn't know
 
+    def strongest(self) -> list[WordMatch]:
+        """The few matches that stand out."""
+        bar = max([0.02, *(match.score / 8 for match in self.matches[:1])])
+        return [match for match in self.matches[:8] if match.score >= bar]
+
 
 @dataclass(slots=True)
 class Hit:

@@ -52,16 +52,15 @@ class Follower:
     def finish(self, encoder: Encoder, overwritten: Ints) -> int:
         """Record or fold in this transaction's rows. Returns how many have no known word."""
         transaction = self._transaction
-        new = np.arange(self._first_new, transaction.end)
-        written = np.union1d(new, overwritten)
+        older = np.sort(overwritten[overwritten < self._first_new])
+        written = np.concatenate([older, np.arange(self._first_new, transaction.end)])
         streamed: list[Segment] = []
         if self._writers:
             self._writers[0].end()
             transaction.index_keywords()  # while the last segment is compressed
             streamed = self._writers[0].result()
-        covered = np.concatenate([new[:0], *(segment.positions for segment in streamed)])
-        if len(missed := np.setdiff1d(new, covered, assume_unique=True)):
-            transaction.mark_changed(missed)
+        streamed_from = streamed[0].positions[0] if streamed else transaction.end
+        transaction.mark_changed(np.arange(self._first_new, streamed_from))
 
         rows, characters = transaction.backlog()
         is_first = self._first_new == 1 and rows > 0
@@ -76,7 +75,7 @@ class Follower:
         positions = np.sort(np.concatenate([positions, *(s.positions[s.live] for s in merged)]))
         blank = [np.setdiff1d(found, changed) for w in self._writers for found in w.blank]
         transaction.set_segments(kept + self._encode(encoder, positions, blank))
-        return len(np.intersect1d(np.concatenate([new[:0], *blank]), written))
+        return sum(int(locate(written, found)[1].sum()) for found in blank)
 
     def encode_all(self, encoder: Encoder) -> int:
         """Replace all vectors. Returns how many documents have no known word."""

@@ -11,7 +11,7 @@ from vecsearch.embedding.encoder import Encoder
 from vecsearch.neighbors.codes import Codes
 from vecsearch.neighbors.vector_files import write_vectors
 from vecsearch.neighbors.vectors import CompressedVectors, FlatVectors, Vectors
-from vecsearch.runtime.arrays import Ints, slices
+from vecsearch.runtime.arrays import Floats, Ints, slices
 from vecsearch.store import folder as files
 from vecsearch.store.snapshot import Segment
 
@@ -40,11 +40,13 @@ class VectorBuilder:
         return len(self._codes) - self.rows
 
     def add(self, texts: Sequence[str]) -> None:
-        for block, vectors in self._encoder.encode_blocks(texts):
+        def store(block: slice, vectors: Floats) -> None:
             rows = slice(self.rows + block.start, self.rows + block.stop)
             if rows.stop <= len(self._full):
                 self._full[rows] = vectors
             self._codes[rows].fill(vectors)
+
+        self._encoder.encode_each(texts, store)
         self.rows += len(texts)
 
     def take(self) -> Vectors:

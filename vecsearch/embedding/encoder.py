@@ -1,6 +1,6 @@
 """Texts in, vectors out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,13 @@ from vecsearch.embedding.words import split_words
 from vecsearch.errors import InputError, UsageError
 from vecsearch.records import as_list, check_texts
 from vecsearch.runtime import jit, threads
-from vecsearch.runtime.arrays import Array, Floats, as_scores, offsets, paired_scores, slices
+from vecsearch.runtime.arrays import Array, Floats, offsets, paired_scores
 from vecsearch.runtime.feedback import excerpt
 
 Text = str | Sequence[str]  # a string, or its words
 
 _BLOCK_SIZE = 1 << 20  # characters, or words; a block's work stays in the processor's cache
-_BLOCK_TEXTS = 1 << 14
-_BUFFER_ROWS = 1 << 13
+_BLOCK_TEXTS = 1 << 13
 _SECONDS_PER_CHARACTER = 4e-7  # without the compiler
 _SECONDS_PER_CALL = 2e-4
 
@@ -96,26 +95,27 @@ class Encoder:
         """A float32 array of shape (texts, dim). Token lists are taken as given."""
         items = as_list(texts, "texts")
         out = np.empty((len(items), self.dim), np.float32)
-        self._encode_into(items, out, normalize)
+        self._encode(items, normalize, out.__getitem__, lambda block, vectors: None)
         return out
 
-    def encode_blocks(
-        self, texts: Sequence[Text], normalize: bool = True
-    ) -> Iterator[tuple[slice, Floats]]:
-        """`encode` a block at a time, into one buffer that each block overwrites."""
-        buffer = np.empty((min(len(texts), _BUFFER_ROWS), self.dim), np.float32)
-        self.expect(sum(map(len, texts)))
-        for block in slices(len(texts), _BUFFER_ROWS):
-            vectors = buffer[: block.stop - block.start]
-            self._encode_into(texts[block], vectors, normalize)
-            yield block, vectors
+    def encode_each(self, texts: Sequence[Text], consume: Callable[[slice, Floats], None]) -> None:
+        """Hand each block's vectors to `consume`, on any thread, without holding them all."""
+        self._encode(
+            texts, True, lambda b: np.empty((b.stop - b.start, self.dim), np.float32), consume
+        )
 
     @staticmethod
     def expect(characters: int) -> None:
         """Say that this much text is coming in pieces, so that the first is compiled too."""
         jit.foresee(characters * _SECONDS_PER_CHARACTER)
 
-    def _encode_into(self, texts: Sequence[Text], out: Floats, normalize: bool) -> None:
+    def _encode(
+        self,
+        texts: Sequence[Text],
+        normalize: bool,
+        room_for: Callable[[slice], Floats],
+        consume: Callable[[slice, Floats], None],
+    ) -> None:
         whole = set(map(type, texts)) <= {str}
         items: Sequence[Any] = texts if whole else [words_of(text) for text in texts]
         sizes = np.fromiter(map(len, items), np.int64, len(items))
@@ -125,11 +125,20 @@ class Encoder:
 
         def average(job: tuple[Bags, slice]) -> None:
             bags, block = job
-            arguments = (table, bags.entries, bags.ids, bags.bounds, out[block])
-            pool(*arguments, normalize=normalize, compiled=compiled)
+            out = room_for(block)
+            pool(
+                table,
+                bags.entries,
+                bags.ids,
+                bags.bounds,
+                out,
+                normalize=normalize,
+                compiled=compiled,
+            )
             if not normalize:
                 known = np.diff(offsets(bags.known_words[bags.ids])[bags.bounds])
-                out[block] /= np.maximum(known, 1).astype(np.float32)[:, None]
+                out /= np.maximum(known, 1).astype(np.float32)[:, None]
+            consume(block, out)
 
         blocks = list(_blocks(sizes))
         jobs = ((self._bag(items[block], whole, compiled), block) for block in blocks)
@@ -156,11 +165,6 @@ class Encoder:
     def word_vectors(self, words: Sequence[str]) -> Floats:
         """Each word's weighted vector: what it adds to a text's sum."""
         return self.encode([[word] for word in words], normalize=False)
-
-    def similarity(self, texts: Iterable[Text]) -> Array:
-        """The cosine of every text with every other."""
-        vectors = self.encode(texts).astype(np.float64)
-        return as_scores(vectors @ vectors.T)
 
     def score_pairs(self, left: Sequence[Text], right: Sequence[Text]) -> Array:
         """The cosine of each text with its partner."""

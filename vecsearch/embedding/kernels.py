@@ -29,7 +29,7 @@ _SPELLED_LENGTH = 9.0
 
 
 @helper
-def _is_link(text: Buffer, start: int, stop: int) -> bool:
+def _is_link(text: Buffer, start: Any, stop: Any) -> bool:
     """Whether the bytes are one ASCII link and nothing else."""
     at = start + 4 + (text[start + 4] == 115)  # after "http" or "https"
     http = text[start] == 104 and text[start + 1] == text[start + 2] == 116
@@ -71,7 +71,7 @@ def find_chunks(text: Buffer, seed: Any, keys: Buffer, spans: Buffer, bounds: Bu
                 if role != _TRIM:
                     key, stop, roles = running, at, seen
                 role = _ROLES[text[at]]
-            simple = roles == _ALPHANUMERIC and stop - start <= LONGEST_WORD
+            simple = roles == _ALPHANUMERIC and bool(stop - start <= LONGEST_WORD)
             if not simple and stop - start > 8 and _is_link(text, np.int64(start), np.int64(stop)):
                 continue
         elif 0xE5 <= byte <= 0xE9:

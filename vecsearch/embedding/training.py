@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from vecsearch.choices import ALGORITHMS
 from vecsearch.embedding.encoder import Text, words_of
 from vecsearch.errors import InputError, UsageError
 from vecsearch.limits import check_choice, check_count
@@ -15,7 +16,6 @@ from vecsearch.runtime.arrays import slices
 from vecsearch.runtime.feedback import Advance, progress
 from vecsearch.runtime.files import StrPath, replacing
 
-ALGORITHMS = ("cbow", "skipgram", "fasttext")
 _LONGEST_SENTENCE = 10_000  # gensim drops the words after this many
 _TEXT_SUFFIXES = (".txt", ".vec")
 

@@ -12,7 +12,7 @@ import numpy as np
 from vecsearch.embedding import downloads
 from vecsearch.errors import ModelError, UsageError
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, as_scores, paired_scores
+from vecsearch.runtime.arrays import Array, Floats, as_scores, paired_scores, unit
 from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import excerpt
 
@@ -85,9 +85,17 @@ class Reranker:
             logits = self._run(list(zip(left, right, strict=True)))[:, 0]
             return as_scores(0.5 + 0.5 * np.tanh(logits / 2))
         row = {text: i for i, text in enumerate(dict.fromkeys([*left, *right]))}
-        vectors = self._run(list(row))
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        vectors = unit(self._run(list(row)))
         return paired_scores(*(vectors[[row[text] for text in side]] for side in (left, right)))
+
+    def score_all(self, texts: Sequence[str]) -> Array:
+        """Every text against every other."""
+        if self._is_cross_encoder or not texts:
+            return np.array([self.score(text, texts) for text in texts]).reshape(
+                len(texts), len(texts)
+            )
+        vectors = unit(self._run([text[:_MOST_CHARACTERS] for text in texts]))
+        return as_scores(vectors @ vectors.T)
 
     def _run(self, items: Sequence[Any]) -> Floats:
         encodings = [

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from vecsearch.choices import WEIGHTINGS
 from vecsearch.embedding import vocabulary
 from vecsearch.embedding.model import Model
 from vecsearch.embedding.pooling import Entries, pool
 from vecsearch.errors import UsageError
 from vecsearch.limits import check_choice
 
-WEIGHTINGS = ("mean", "damped", "idf", "sif")
 _FITTED = ("idf", "sif")
 _DAMPING = 0.7
 _SIF_SMOOTHING = 1e-3

@@ -23,14 +23,15 @@ _ENDING = "|".join([
     r"(?<=(?<![a-z0-9])(?:it|that|what|he|she|there|let|who))'s",  # but "john's" is john, s
     r"(?<=(?<![a-z0-9])[a-z])(?:\+\+|#)",  # c++, c#
 ])  # fmt: skip
-_WORD = "|".join([
+WORD = "|".join([
     r"[0-9]{1,20}(?:[.,][0-9]{1,20}){1,6}",
     rf"{_LETTER}{_INSIDE}{{0,{LONGEST_WORD - 1}}}+(?:(?=['+#])(?:{_ENDING})(?!{_INSIDE}))?",
     rf"[{UNSPACED}]",
     EMOJI,
 ])  # fmt: skip
-_find_words = regex.compile(_WORD, regex.V1).findall
-_find_words_and_breaks = regex.compile(r"\n|" + _WORD, regex.V1).findall
+_ONE_WORD = regex.compile(WORD, regex.V1)
+has_word, _find_words = _ONE_WORD.search, _ONE_WORD.findall
+_find_words_and_breaks = regex.compile(r"\n|" + WORD, regex.V1).findall
 
 
 def fold(text: str) -> str:

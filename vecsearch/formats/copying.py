@@ -25,15 +25,16 @@ def copy_kept(source: Source, labels: Sequence[Any], kept: Mask, target: Path) -
     The copy has the source's format, unless the target's suffix names another.
     """
     wanted = TABLE_SUFFIXES.get(format_suffix(target))
-    file = source.files[0] if len(source.parts) == 1 else None
+    file = source.files[0] if len(source.files) == len(source.parts) == 1 else None
     own = file and (file.format or "").removesuffix("-unquoted")
-    if file is None or own in ("text", "html") or source.options.split:
-        rows = (document.as_dict() for document in source)
-        if wanted in ("json", "jsonl", None):
-            return _convert(lambda: _kept(rows, kept), wanted or "jsonl", target)
+    formats = {part.format for part in source.files}
+    if not formats or formats & {"text", "html"} or source.options.split:
+        shape = writing.flattened if wanted in ("csv", "tsv", "xlsx") else dict
         return _convert(
-            lambda: _kept((writing.flattened(d.as_dict()) for d in source), kept), wanted, target
+            lambda: _kept((shape(d.as_dict()) for d in source), kept), wanted or "jsonl", target
         )
+    if file is None:
+        return _convert(lambda: _kept(_rows_of(source), kept), wanted or "jsonl", target)
     if wanted not in (None, own) and format_suffix(target) != file.source.suffix:
         return _convert(lambda: _kept(_rows_of(source), kept), wanted or "", target)
     if own in BINARY_FORMATS:

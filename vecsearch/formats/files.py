@@ -96,7 +96,7 @@ class File:
         lines = _first_lines(head)
         first = next(filter(str.strip, lines), "").strip()
         if first.startswith("{") and (
-            _is_json(first) or len(lines) == 1 and first.startswith('{"')
+            _is_json(first) or (len(lines) == 1 and first.startswith('{"'))
         ):
             return "jsonl"
         if options.text or options.id:

@@ -43,19 +43,20 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> _Header 
     filled = [_filled(row) for row in rows]
     full = [i for i, count in enumerate(filled) if count][:_MOST_TITLE_ROWS]
     names = {i: set(map(simplified, rows[i])) for i in full}
-    if asked := set(map(simplified, options.text)):
-        if (row := next((i for i in full if asked <= names[i]), None)) is not None:
-            return _Header(row, True)
+    asked = set(map(simplified, options.text))
+    if asked and (row := next((i for i in full if asked <= names[i]), None)) is not None:
+        return _Header(row, True)
     typical = Counter(filter(None, filled[::-1])).most_common(1)[0][0] if full else 0
     fallback = None
     for i in full:
         cells = [cell for cell in rows[i] if cell.strip()]
         wide_enough = filled[i] >= min(typical, 2)
         short = all(len(cell) <= 40 and _NAME.fullmatch(" ".join(cell.split())) for cell in cells)
-        if wide_enough and names[i] & _FAMILIAR and (short or "text" in names[i] or i == full[0]):
-            # A lone cell only outranks an earlier header as the very word "text".
-            if fallback is None or filled[i] > 1 or "text" in names[i]:
-                return _Header(i, True)
+        is_familiar = names[i] & _FAMILIAR and (short or "text" in names[i] or i == full[0])
+        # A lone cell only outranks an earlier header as the very word "text".
+        outranks = fallback is None or filled[i] > 1 or "text" in names[i]
+        if wide_enough and is_familiar and outranks:
+            return _Header(i, True)
         is_phrase = any(cell.startswith(" ") for cell in cells[1:]) or (
             typical == 1 and " " in cells[0].strip()
         )

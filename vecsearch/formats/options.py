@@ -6,14 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vecsearch.batches import Places
+from vecsearch.choices import FORMATS, SPLITS
 from vecsearch.errors import UsageError
 from vecsearch.limits import check_choice
-
-FORMATS = (
-    "lines", "csv", "tsv", "tsv-unquoted", "json", "jsonl",
-    "xlsx", "parquet", "sqlite", "text", "html",
-)  # fmt: skip
-SPLITS = ("sentences", "paragraphs")
 
 
 @dataclass(frozen=True)

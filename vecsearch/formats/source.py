@@ -38,6 +38,35 @@ class Source:
     def files(self) -> list[File]:
         return [part for part in self.parts if isinstance(part, File)]
 
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(file.source.path) for file in self.files if file.source.path != STANDARD_INPUT]
+
+    @property
+    def size_hint(self) -> int:
+        """Roughly how many characters will come, as far as that can be seen."""
+        return sum(os.path.getsize(path) for path in self.paths if os.path.exists(path)) // 2  # noqa: PTH110, PTH202
+
+    def by_file(self, remote: bool) -> list["Source"]:
+        """A source for each table, or one for all the pages of folders.
+
+        With `remote`, each can be sent to a process that starts from another folder.
+        """
+        files = self.files
+        if remote:
+            if not self.parts or len(self.paths) != len(self.parts):
+                raise UsageError(
+                    "A cluster reads files that its workers can reach, and nothing else."
+                )
+            absolute = (Input(os.path.abspath(f.source.path), f.source.name) for f in files)  # noqa: PTH100
+            files = [replace(file, source=path) for file, path in zip(files, absolute, strict=True)]
+        if not files or len(files) != len(self.parts):
+            return [self]
+        whole = any(file.page_id for file in files)
+        return [
+            Source(parts, self.options) for parts in ([files] if whole else [[f] for f in files])
+        ]
+
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
             yield from batch.documents()
@@ -130,6 +159,11 @@ def as_source(documents: Any) -> Source:
             f"Give a list of documents, not the string {excerpt(documents)}; for a file, read(path)."
         )
     return read([documents] if isinstance(documents, Document) else documents)
+
+
+def as_source_or_path(source: Any) -> Source:
+    """For functions that are about files, where a string can only be a path."""
+    return read(source) if isinstance(source, str) else as_source(source)
 
 
 def _parts(source: Any, options: ReadOptions) -> list[Any]:

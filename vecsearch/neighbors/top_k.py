@@ -61,7 +61,9 @@ class _Search(NamedTuple):
         self, queries: Floats, found: list[Candidates], depths: list[int]
     ) -> tuple[Ints, Ints]:
         """Answer the queries that no unlisted row can change, and look deeper for the rest."""
-        labels, lower, upper = (np.concatenate([f[i] for f in found], axis=1) for i in range(3))
+        labels = np.concatenate([candidates.rows for candidates in found], axis=1)
+        lower = np.concatenate([candidates.lower for candidates in found], axis=1)
+        upper = np.concatenate([candidates.upper for candidates in found], axis=1)
         lower.partition(-self.k, axis=1)
         bar = np.maximum(lower[:, -self.k], self.floor)
         unsure = np.array([candidates.ceiling for candidates in found]) >= bar

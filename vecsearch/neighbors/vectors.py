@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
+from vecsearch.neighbors import kernels
 from vecsearch.neighbors.codes import CACHED_ROWS, Codes
-from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Mask, slices
+from vecsearch.runtime import jit, threads
+from vecsearch.runtime.arrays import Array, Floats, Mask, nonzero_rows, slices
 
 _ROUNDING = 2e-6  # of a float32 inner product, and of a score as shown
 _LIKELY_ERROR = 3 / 12**0.5  # three standard deviations of one-byte rounding, in scales
-_SURPRISE = 3.3  # standard deviations by which a row may beat its four-bit estimate
+_SURPRISE = 2.7  # standard deviations by which a row may beat its four-bit estimate
 _TRAINING_ROWS = 4096
+_FAISS_SECONDS_PER_CODE = 2.5e-6
 _SCAN_ROWS = 1 << 16
 
 
@@ -91,7 +93,7 @@ class FlatVectors:
 
     @cached_property
     def nonzero(self) -> Mask:
-        return np.asarray(self._rows().any(axis=1))
+        return nonzero_rows(self._rows())
 
     def first_depth(self, k: int, total: int) -> int:
         return k + 8
@@ -121,11 +123,20 @@ class CompressedVectors:
         sample = np.random.default_rng(0).integers(len(codes), size=_TRAINING_ROWS)
         single_threaded(plain.train, _padded(codes[sample].decode(), plain.d))
 
-        def compress(block: slice) -> Array:
-            return single_threaded(plain.sa_encode, _padded(codes[block].decode(), plain.d))
+        centroids = faiss.vector_to_array(plain.pq.centroids).reshape(groups, 16, width)
+        centroids = np.ascontiguousarray(centroids.transpose(1, 2, 0))
+        compiled = jit.worth_compiling(len(codes) * _FAISS_SECONDS_PER_CODE)
 
-        for packed in threads.stream(compress, slices(len(codes), 16 * CACHED_ROWS)):
-            plain.add_sa_codes(packed)
+        def compress(block: slice) -> Array:
+            vectors = _padded(codes[block].decode(), plain.d)
+            if not compiled:
+                return single_threaded(plain.sa_encode, vectors)
+            packed = np.empty((len(vectors), -(-groups // 2)), np.uint8)
+            kernels.product_codes(vectors, centroids, packed)
+            return packed
+
+        blocks = slices(len(codes), 16 * CACHED_ROWS)
+        plain.add_sa_codes(np.concatenate(threads.each(compress, blocks)))
         return cls(single_threaded(faiss.IndexPQFastScan, plain), codes)
 
     def __len__(self) -> int:
@@ -140,7 +151,7 @@ class CompressedVectors:
 
     def first_depth(self, k: int, total: int) -> int:
         """This set's share of the candidates that usually hold the top k of `total` rows."""
-        overall = (300 + 20 * k) * (total / 1e6) ** 0.4
+        overall = (700 + 30 * k) * (total / 1e6) ** 0.4
         return int(max(overall * len(self) / total, 3 * k + 50))
 
     def probe(self, queries: Floats, depth: int, allowed: Selection, exact: bool) -> Candidates:

@@ -46,6 +46,21 @@ def rank_in_group(groups: Array) -> Ints:
     return np.arange(len(groups)) - groups.searchsorted(groups)
 
 
+def nonzero_rows(vectors: Array) -> Mask:
+    """False for the zero vector of a text with no known word."""
+    return np.asarray(vectors.any(axis=1))
+
+
+def sample_of(total: int, size: int) -> Ints:
+    """The same indices every time, in random order, so that any start of them is a sample too."""
+    return np.random.default_rng(0).choice(total, min(total, size), replace=False)
+
+
+def unit(vectors: Array) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-30)).astype(np.float32)
+
+
 def as_scores(cosines: Array) -> Array:
     return np.asarray(cosines, np.float64).round(SCORE_DECIMALS).clip(-1, 1) + 0.0
 

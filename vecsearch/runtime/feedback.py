@@ -1,10 +1,15 @@
 """Notices and progress. The library only reports them; the command line shows them."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 
 log = logging.getLogger("vecsearch")
+
+# Control characters but tab and line feed, reversals of direction, and lone surrogates.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Advance = Callable[[int], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
@@ -28,6 +33,29 @@ def progress(label: str, total: int | None = None) -> AbstractContextManager[Adv
     return _display(label, total)
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
+@contextmanager
+def collecting_notices() -> Iterator[list[str]]:
+    """Gather this thread's notices in a list, instead of logging them."""
+    notices: list[str] = []
+    outer = _collected.set(notices)
+    try:
+        yield notices
+    finally:
+        _collected.reset(outer)
+
+
+def _unless_collected(record: logging.LogRecord) -> bool:
+    if (notices := _collected.get()) is not None:
+        notices.append(record.getMessage())
+    return notices is None
+
+
+log.addFilter(_unless_collected)
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
@@ -36,3 +64,8 @@ def excerpt(value: object, width: int = 60) -> str:
     """A user's value, quoted and cut short, for a message."""
     shown = repr(value[: width + 1] if isinstance(value, str) else value)
     return shown if len(shown) <= width + 2 else shown[:width] + "…"
+
+
+def printable(text: str) -> str:
+    """The text with anything that a terminal would obey written out as an escape."""
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)

@@ -2,11 +2,11 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vecsearch.errors import StorageError
+from vecsearch.errors import StorageError, UsageError
 
 StrPath = str | os.PathLike[str]
 
@@ -54,10 +54,37 @@ def cache_folder(name: str) -> Path:
     from platformdirs import user_cache_path
 
     folder = Path(os.environ.get("VECSEARCH_CACHE") or user_cache_path("vecsearch")) / name
+    make_folder(folder)
+    return folder
+
+
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise StorageError(
-            f"Can't create {folder}: {error.strerror}; set VECSEARCH_CACHE to a writable folder."
-        ) from error
-    return folder
+        raise StorageError(f"Can't create {folder}: {error.strerror}.") from error
+
+
+def check_outputs(
+    outputs: Sequence[StrPath], inputs: Sequence[Path], new_folders: bool = False
+) -> None:
+    """Refuse, before any long work, outputs that can't be written or would destroy something."""
+    taken = {_identity(path): "an input" for path in inputs}
+    for output in map(Path, outputs):
+        if output.exists() and not output.is_file() and not output.is_dir():
+            continue  # a pipe or a device
+        if clash := taken.get(_identity(output)):
+            raise UsageError(f"{output} is also {clash}; choose another name.")
+        if output.is_dir() or not (new_folders or output.parent.is_dir()):
+            fault = "it is a folder" if output.is_dir() else "its folder doesn't exist"
+            raise StorageError(f"Can't write {output}: {fault}.")
+        taken[_identity(output)] = "another output"
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of a file, links included."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path.resolve()
+    return status.st_dev, status.st_ino

@@ -8,7 +8,15 @@ from vecsearch.cache.view import Matches, View
 from vecsearch.neighbors.top_k import shortlist
 from vecsearch.records import Hit
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, paired_scores, rank_in_group, slices
+from vecsearch.runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    nonzero_rows,
+    paired_scores,
+    rank_in_group,
+    slices,
+)
 from vecsearch.search.bm25 import KeywordQuery
 from vecsearch.search.request import Request
 from vecsearch.store.snapshot import Snapshot
@@ -44,7 +52,7 @@ class Candidates:
 
     def _nearest(self, queries: Floats, depth: int) -> tuple[Ints, Ints]:
         request = self._request
-        usable = queries.any(axis=1).nonzero()[0][: 0 if request.mode == "keyword" else None]
+        usable = nonzero_rows(queries).nonzero()[0][: 0 if request.mode == "keyword" else None]
         floor = request.min_score if request.mode == "vector" else None
         which, positions = shortlist(
             self._matches.scopes,

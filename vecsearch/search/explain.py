@@ -7,7 +7,7 @@ import numpy as np
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.words import split_words
 from vecsearch.records import Explanation, WordMatch
-from vecsearch.runtime.arrays import SCORE_DECIMALS, Array, slices
+from vecsearch.runtime.arrays import SCORE_DECIMALS, Array, nonzero_rows, slices
 
 _LISTED_PAIRS = 400  # all of them, for sentences
 _QUERY_WORDS_AT_ONCE = 64
@@ -33,7 +33,7 @@ def explain(encoder: Encoder, query: str, text: str, score: float) -> Explanatio
     unknown = [
         word
         for words, shares in ((query_words, query_shares), (text_words, text_shares))
-        for word, known in zip(words, shares.any(axis=1), strict=True)
+        for word, known in zip(words, nonzero_rows(shares), strict=True)
         if not known
     ]
     rest = round(score - sum(match.score for match in matches), SCORE_DECIMALS) + 0.0

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+from vecsearch.choices import MODES
 from vecsearch.limits import check_between, check_choice, check_count
 from vecsearch.store import filters
 from vecsearch.store.filters import Filter, Where
 
 Mode = Literal["vector", "keyword", "hybrid"]
-MODES = ("vector", "keyword", "hybrid")
 
 
 class SearchOptions(TypedDict, total=False):

@@ -102,6 +102,7 @@ class Database:
         connection = self._pool.take(create)
         try:
             if not connection.verified and self._verify(connection, create) < schema.FORMAT_VERSION:
+                connection.run("PRAGMA page_size = 8192")
                 self._lock(connection, statement="PRAGMA journal_mode = WAL")
                 self._lock(connection)
                 self._migrate(connection)

@@ -20,8 +20,10 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
     "\U00020000-\U0003ffff"
 )
+_SYMBOLS = "\u2190-\u2bff\U0001f000-\U0001faff©®°"
+# One class up front lets the regex engine skip quickly to where there is work.
 _NEEDS_RESPELLING = re.compile(
-    rf"([{_UNSPACED}]+)|([\u2190-\u2bff\U0001f000-\U0001faff©®°])|(\ufe0f)|ß"
+    f"[{_UNSPACED}{_SYMBOLS}\ufe0fß](?:(?<=[{_UNSPACED}])([{_UNSPACED}]*))?"
 )
 _LANGUAGE = re.compile(r"\+\+(?<=\b[A-Za-z]\+\+)(?!\w)|#(?<=\b[A-Za-z]#)(?!\w)")
 
@@ -38,9 +40,9 @@ def respell(text: str, query: bool = False) -> str:
     """
 
     def spaced(match: re.Match[str]) -> str:
-        run = match[1]
-        if not run:
-            return f" {match[2]} " if match[2] else " " if match[3] else "ss"
+        run = match[0]
+        if match[1] is None:
+            return "ss" if run == "ß" else " " if run == "\ufe0f" else f" {run} "
         pairs = list(map(str.__add__, run, run[1:]))
         return f" {' '.join(pairs if query and pairs else [*run, *pairs])} "
 
@@ -105,11 +107,14 @@ def lengths(snapshot: Snapshot) -> Array:
     return by_position
 
 
-def having_all(snapshot: Snapshot, words: Sequence[str], limit: int) -> Ints:
-    """The first positions whose texts have all of these words."""
-    expression = " ".join('"' + word.replace('"', '""') + '"' for word in words)
-    source = "(SELECT rowid FROM keywords WHERE keywords MATCH ? LIMIT ?)"
-    return snapshot.integers("rowid", source, [expression, limit])
+def having_phrase(snapshot: Snapshot, first_word: str, phrase: str, limit: int) -> Ints:
+    """Positions of the shortest texts that start with a word and hold a phrase."""
+    quoted = respell(phrase).replace('"', '""')
+    source = (
+        "(SELECT keywords.rowid AS found FROM keywords JOIN keywords_docsize ON id = keywords.rowid "
+        "WHERE keywords MATCH ? ORDER BY length(sz), sz LIMIT ?)"
+    )
+    return snapshot.integers("found", source, [f'^{first_word} "{quoted}"', limit])
 
 
 def terms_of(texts: Sequence[str], query: bool = False) -> list[tuple[str, int, int]]:

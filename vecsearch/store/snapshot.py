@@ -63,6 +63,22 @@ def as_json(positions: Sequence[int] | Array) -> str:
     return msgspec.json.encode(listed).decode()
 
 
+def bound_rows(*columns: Sequence[Any]) -> tuple[str, list[Any]]:
+    """A SELECT of these columns (column1, column2...), and its parameters.
+
+    One long statement gives up the GIL once, where executemany fights for it at each row.
+    Such a statement takes megabytes and is cached, so lengths are padded to a few sizes.
+    """
+    count, width = len(columns[0]), len(columns)
+    step = 1 << max(0, count.bit_length() - 2)
+    padded = min(-(-count // step) * step, BATCH_ROWS)
+    values: list[Any] = [0] * (width * padded) + [count]
+    for i, column in enumerate(columns):
+        values[i : width * count : width] = column
+    marks = ",".join([f"({','.join('?' * width)})"] * padded)
+    return f"SELECT * FROM (VALUES {marks}) LIMIT ?", values
+
+
 class Snapshot:
     def __init__(self, connection: Connection, state: State) -> None:
         self.connection = connection
@@ -108,9 +124,9 @@ class Snapshot:
     def rows_with(self, ids: Sequence[str]) -> dict[str, Row]:
         found = {}
         for block in slices(len(ids), BATCH_ROWS):
-            marks = ",".join("?" * len(ids[block]))
-            sql = f"SELECT position, id, text, metadata FROM documents WHERE id IN ({marks})"
-            found.update({row[1]: row for row in self.connection.run(sql, ids[block])})
+            rows, values = bound_rows(ids[block])
+            sql = f"SELECT position, id, text, metadata FROM documents WHERE id IN ({rows})"
+            found.update({row[1]: row for row in self.connection.run(sql, values)})
         return found
 
     def texts_at(self, positions: Array) -> Iterator[list[str]]:

@@ -11,7 +11,15 @@ from vecsearch.batches import BATCH_ROWS
 from vecsearch.runtime.arrays import Array, Ints, slices
 from vecsearch.store import keywords
 from vecsearch.store.connections import Connection
-from vecsearch.store.snapshot import IN_LIST, STATE_COLUMNS, Segment, Snapshot, State, as_json
+from vecsearch.store.snapshot import (
+    IN_LIST,
+    STATE_COLUMNS,
+    Segment,
+    Snapshot,
+    State,
+    as_json,
+    bound_rows,
+)
 
 _KEYWORD_ROWS = 1 << 17  # each statement makes one FTS5 segment, so they are few and large
 
@@ -35,14 +43,11 @@ class Transaction(Snapshot):
 
     def append(self, ids: Sequence[str], texts: Sequence[str], metadata: Sequence[str]) -> bool:
         """Store at most BATCH_ROWS rows from `end` on. If an id is taken, none, and say False."""
-        values: list[str] = [""] * (4 * len(texts))
-        values[0::4], values[1::4], values[2::4] = ids, metadata, texts
-        values[3::4] = keywords.respell_all(texts)
-        # One long statement gives up the GIL once, where executemany would fight for it per row.
-        marks = ",".join(["(?,?,?,?)"] * len(texts))
+        rows, values = bound_rows(ids, metadata, texts, keywords.respell_all(texts))
         try:
-            sql = f"INSERT INTO documents(id, metadata, text, respelled) VALUES {marks}"
-            self.connection.run(sql, values)
+            self.connection.run(
+                f"INSERT INTO documents(id, metadata, text, respelled) {rows}", values
+            )
         except sqlite3.IntegrityError:
             return False
         self.end += len(texts)
@@ -53,11 +58,11 @@ class Transaction(Snapshot):
 
     def overwrite(self, positions: list[int], texts: list[str], metadata: list[str]) -> None:
         listed = self._forget(positions)
-        rows = zip(positions, metadata, texts, keywords.respell_all(texts), strict=True)
+        rows, values = bound_rows(positions, metadata, texts, keywords.respell_all(texts))
         self.connection.run(
             "UPDATE documents SET metadata = column2, text = column3, respelled = column4 "
-            f"FROM (VALUES {','.join(['(?,?,?,?)'] * len(texts))}) WHERE position = column1",
-            [value for row in rows for value in row],
+            f"FROM ({rows}) WHERE position = column1",
+            values,
         )
         keywords.insert(self.connection, f"position {IN_LIST}", [listed])
         self.mark_changed(positions)

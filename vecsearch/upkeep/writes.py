@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,13 +14,25 @@ from vecsearch.cache.stored_model import StoredModel
 from vecsearch.cache.views import Views
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.recipe import Recipe
-from vecsearch.formats.source import as_source
+from vecsearch.formats.source import Source, as_source
 from vecsearch.records import WriteReport
+from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.database import Database
 from vecsearch.store.filters import Filter
 from vecsearch.store.transaction import Transaction
 from vecsearch.store.upsert import Upsert
+
+if TYPE_CHECKING:
+    from vecsearch.duplicates.results import Deduplication
+
+
+@dataclass(frozen=True)
+class StoredDuplicates:
+    """`result` goes by positions among the documents; `ids` has the id at each."""
+
+    result: "Deduplication"
+    ids: list[str]
 
 
 @dataclass(frozen=True)
@@ -61,13 +74,35 @@ class Writes:
                 chosen.append(np.array(sorted(row[0] for row in rows), np.int64))
             if where is not None:
                 chosen.append(self.views.of(transaction).matching(transaction, where).positions)
-            doomed = np.intersect1d(*chosen) if len(chosen) > 1 else chosen[0]
-            if len(doomed):
-                encoder = self.model.encoder(transaction.state)
-                with closing(Follower(transaction, encoder)) as follower:
-                    transaction.delete(doomed)
-                    follower.finish(encoder, overwritten=doomed[:0])
+            doomed = reduce(np.intersect1d, chosen)
+            self._delete(transaction, doomed)
             return len(doomed)
+
+    def deduplicate(self, delete: bool, options: dict[str, Any]) -> StoredDuplicates:
+        """When deleting, it holds the write lock throughout: a kept row can't change meanwhile."""
+        from vecsearch.duplicates.files import deduplicate_files
+
+        with self.database.writing() if delete else self.database.reading() as snapshot:
+            positions, ids = snapshot.positions(), list[str]()
+
+            def batches() -> Iterator[Batch]:
+                ids.clear()
+                for batch in snapshot.batches(positions):
+                    ids.extend(map(str, batch.ids or ()))
+                    yield batch
+
+            options["model"] = options.get("model") or self.model.encoder(snapshot.state)
+            result = deduplicate_files(Source.of_batches(batches), **options)
+            if isinstance(snapshot, Transaction):
+                self._delete(snapshot, positions[result.dropped.rows])
+            return StoredDuplicates(result, ids)
+
+    def _delete(self, transaction: Transaction, positions: Ints) -> None:
+        if len(positions):
+            encoder = self.model.encoder(transaction.state)
+            with closing(Follower(transaction, encoder)) as follower:
+                transaction.delete(positions)
+                follower.finish(encoder, overwritten=positions[:0])
 
     def reencode(self, recipe: Recipe) -> WriteReport:
         with self.database.writing() as transaction:

@@ -1,0 +1,3 @@
+from vecsearch.cli import main
+
+main(prog_name="vecsearch")

@@ -1,0 +1,1 @@
+"""Looking at texts as a whole: matrices, clusters, evaluation and plots."""

@@ -1,0 +1,184 @@
+"""Spherical k-means over texts, and words and examples that say what each cluster is."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from vecsearch.duplicates.wordlists import LIGHT
+from vecsearch.embedding.encoder import Encoder
+from vecsearch.embedding.words import split_words
+from vecsearch.errors import InputError
+from vecsearch.formats.source import as_source
+from vecsearch.limits import check_between, check_count
+from vecsearch.neighbors import kmeans
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, Floats, Ints, as_scores, sample_of
+from vecsearch.runtime.feedback import progress
+from vecsearch.runtime.files import StrPath
+
+MOST_CLUSTERS = 10_000
+NO_CLUSTER = -1  # for a text with no known word
+_TRAINING_ROWS = 40_000
+_TRIAL_ROWS = 6_000  # starts are tried on this many, and the best is refined on all
+_CHOICES_OF_K = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 30)
+_WORDS, _TYPICAL, _TEXTS_FOR_WORDS = 6, 3, 30_000
+
+
+@dataclass
+class Cluster:
+    number: int  # from 0, largest first
+    size: int
+    words: list[str]
+    typical: list[str]
+
+
+@dataclass
+class Clustering:
+    clusters: list[Cluster]
+    labels: Ints = field(repr=False)  # each row's cluster, or -1 if it has no known word
+    similarities: Array = field(repr=False)  # each row's cosine with its cluster's centre
+    centres: Floats = field(repr=False)
+    texts: list[str] = field(repr=False)
+    ids: list[str | None] = field(repr=False)
+    encoder: Encoder = field(repr=False)
+
+    def members(self, number: int) -> Ints:
+        """A cluster's positions, most typical first."""
+        rows = np.flatnonzero(self.labels == number)
+        return rows[np.argsort(-self.similarities[rows], kind="stable")]
+
+    def outliers(self, count: int = 10) -> Ints:
+        """The positions that lie farthest from their centres."""
+        rows = np.flatnonzero(self.labels != NO_CLUSTER)
+        return rows[np.argsort(self.similarities[rows], kind="stable")[:count]]
+
+    def rows(self, positions: Ints | None = None) -> Iterator[dict[str, Any]]:
+        chosen = np.arange(len(self.texts)) if positions is None else positions
+        columns = (chosen, self.labels[chosen], self.similarities[chosen])
+        for row, label, similarity in zip(*(column.tolist() for column in columns), strict=True):
+            key = self.ids[row] or str(row + 1)
+            yield {"id": key, "cluster": label, "similarity": similarity, "text": self.texts[row]}
+
+    def plot(self, path: StrPath) -> None:
+        """Draw a labelled t-SNE map of a sample, as PNG or SVG."""
+        from vecsearch.analysis.plots import draw_map
+
+        known = np.flatnonzero(self.labels != NO_CLUSTER)
+        rows = known[sample_of(len(known), 2_500)]
+        vectors = self.encoder.encode([self.texts[row] for row in rows])
+        draw_map(vectors, self.labels[rows], [", ".join(c.words[:2]) for c in self.clusters], path)
+
+
+def cluster(texts: Any, k: int | None = None, *, model: Any = None, seed: int = 0) -> Clustering:
+    """Group strings, Documents, a frame, a source or an Index into k clusters, or a chosen k."""
+    if k is not None:
+        check_count("k", k)
+        check_between("k", k, 1, MOST_CLUSTERS)
+    check_count("seed", seed, least=0)
+    items: list[str] = []
+    ids: list[str | None] = []
+    for batch in as_source(texts).batches():
+        items += batch.texts
+        ids += batch.ids or [None] * len(batch)
+    encoder = Encoder.load(getattr(texts, "encoder", None) if model is None else model).ready_for(
+        items
+    )
+    encoder.expect(sum(map(len, items)))
+    sample = encoder.encode(
+        [items[i] for i in sample_of(len(items), max(_TRAINING_ROWS, 30 * (k or 0)))]
+    )
+    sample = sample[sample.any(axis=1)]
+    if len(sample) < (k or 1):
+        raise InputError(f"Only {len(sample):,} texts have a known word: too few for k = {k or 1}.")
+
+    labels, similarities = np.empty(len(items), np.int64), np.empty(len(items))
+    with threads.serial_blas(), progress("Clustering", len(items)) as advance:
+        random = np.random.default_rng(seed)
+        centres = _centres(sample, k or _choose_k(sample, random), random)
+
+        def assign(block: slice, vectors: Floats) -> None:
+            best, scores = kmeans.nearest(vectors, centres)
+            labels[block], similarities[block] = (
+                np.where(vectors.any(axis=1), best, NO_CLUSTER),
+                scores,
+            )
+            advance(len(vectors))
+
+        encoder.encode_each(items, assign)
+    sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=len(centres))
+    by_size = np.argsort(-sizes, kind="stable")
+    labels = np.append(np.argsort(by_size), NO_CLUSTER)[labels]
+    by_size = by_size[: np.count_nonzero(sizes)]  # copies can leave a centre with no texts
+    result = Clustering([], labels, as_scores(similarities), centres[by_size], items, ids, encoder)
+    result.clusters = _describe(result, sizes[by_size].tolist())
+    return result
+
+
+def _centres(sample: Floats, k: int, random: np.random.Generator) -> Floats:
+    trial = sample[: max(_TRIAL_ROWS, 10 * k)]
+
+    def attempt(own: np.random.Generator) -> tuple[Floats, float]:
+        return kmeans.refine(trial, kmeans.spread_out(trial, k, own), rounds=20)
+
+    attempts = threads.each(attempt, random.spawn(max(1, min(12, 400 // k))))
+    best, _ = max(attempts, key=lambda result: result[1])
+    return kmeans.refine(sample, best, rounds=30)[0]
+
+
+def _choose_k(sample: Floats, random: np.random.Generator) -> int:
+    """The k with the best silhouette."""
+    trial = sample[: _TRIAL_ROWS // 2]
+    choices = [k for k in _CHOICES_OF_K if k <= max(math.sqrt(len(trial)), min(3, len(trial) / 2))]
+
+    def quality(job: tuple[int, np.random.Generator]) -> float:
+        k, own = job
+        tries = [
+            kmeans.refine(trial, kmeans.spread_out(trial, k, own), rounds=15) for _ in range(3)
+        ]
+        return _silhouette(trial, kmeans.nearest(trial, max(tries, key=lambda t: t[1])[0])[0], k)
+
+    scores = threads.each(quality, zip(choices, random.spawn(len(choices)), strict=True))
+    return choices[int(np.argmax(scores))] if choices else 1
+
+
+def _silhouette(vectors: Floats, labels: Ints, k: int) -> float:
+    """With cosine distance, the mean distance to a cluster's texts needs only their sum."""
+    sizes, rows = np.bincount(labels, minlength=k), np.arange(len(labels))
+    totals = sizes - vectors @ kmeans.sums_by_label(vectors, labels, k).T
+    own = totals[rows, labels] / np.maximum(sizes[labels] - 1, 1)
+    means = np.where(sizes > 0, totals / np.maximum(sizes, 1), 2)
+    means[rows, labels] = 2
+    other = means.min(axis=1)
+    widths = (other - own) / np.maximum(np.maximum(own, other), 1e-6)
+    return float(np.where(sizes[labels] > 1, widths, 0).mean())
+
+
+def _describe(result: Clustering, sizes: list[int]) -> list[Cluster]:
+    order = np.argsort(result.labels, kind="stable")[len(result.labels) - sum(sizes) :]
+    groups = np.split(order, np.cumsum(sizes)[:-1])
+    each = max(30, _TEXTS_FOR_WORDS // len(sizes))
+    samples = [rows[sample_of(len(rows), each)].tolist() for rows in groups]
+    shares = []  # of each cluster's texts that have each word
+    overall: Counter[str] = Counter()
+    for rows, size in zip(samples, sizes, strict=True):
+        counts = Counter(
+            word for row in rows for word in dict.fromkeys(split_words(result.texts[row][:5000]))
+        )
+        shares.append({word: count / len(rows) for word, count in counts.items()})
+        overall.update({word: share * size / len(order) for word, share in shares[-1].items()})
+
+    clusters = []
+    for number, (rows, share) in enumerate(zip(groups, shares, strict=True)):
+        # Frequent here, and much more so than elsewhere.
+        telling = {
+            w: s * math.log(1.01 * s / overall[w]) for w, s in share.items() if w not in LIGHT
+        }
+        words = sorted((w for w in telling if telling[w] > 0), key=lambda w: -telling[w])
+        closest = rows[np.argsort(-result.similarities[rows], kind="stable")[:50]]
+        typical = list(dict.fromkeys(result.texts[row] for row in closest))
+        clusters.append(Cluster(number, len(rows), words[:_WORDS], typical[:_TYPICAL]))
+    return clusters

@@ -1,0 +1,154 @@
+"""How well scores agree with a user's own labels, and which threshold to deduplicate at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vecsearch.analysis.pairs import LabelledPairs, read_pairs
+from vecsearch.duplicates.judging import MATCH, judge
+from vecsearch.duplicates.normalising import copy_key
+from vecsearch.duplicates.settings import Settings
+from vecsearch.embedding.encoder import Encoder
+from vecsearch.embedding.words import split_words
+from vecsearch.limits import check_between
+from vecsearch.runtime.arrays import Array, Mask
+from vecsearch.runtime.files import StrPath
+
+BASELINE = "TF-IDF"
+_THRESHOLDS = [*(np.arange(50, 100) / 100).tolist(), 0.995, 0.999, 0.9999, 1.0]
+
+
+@dataclass
+class Point:
+    """What deduplicating at a threshold does to the pairs."""
+
+    threshold: float
+    precision: float | None  # None if it merges nothing
+    recall: float
+    false_merges: float  # as a share of the pairs labelled different
+
+
+@dataclass
+class Evaluation:
+    pairs: int
+    measure: str  # "spearman" for graded labels, "average precision" for yes and no
+    scores: dict[str, float]  # by model
+    curve: list[Point]  # for the first model; empty unless the labels say what a duplicate is
+    default: Point | None
+    suggested: Point | None  # the most recall at the wanted precision
+    wanted_precision: float
+
+    def plot(self, path: StrPath) -> None:
+        from vecsearch.analysis.plots import draw_curve
+
+        points = [(p.threshold, p.precision, p.recall) for p in self.curve]
+        draw_curve(points, self.suggested.threshold if self.suggested else None, path)
+
+
+def evaluate(
+    pairs: Any,
+    *,
+    models: Sequence[Any] = (),
+    rerank: Any = False,
+    precision: float = 0.9,
+    label: str | None = None,
+    duplicates_from: float | None = None,
+    guards: bool = True,
+) -> Evaluation:
+    """Score labelled pairs: (text, text, label) tuples, or a table with such columns.
+
+    Args:
+        models: Anything `Encoder.load` takes; the default model if none.
+        precision: The precision that the suggested threshold must reach.
+        label: The label's column, if it isn't evident.
+        duplicates_from: With graded labels, the least that counts as a duplicate.
+    """
+    check_between("precision", precision, 0, 1)
+    data = read_pairs(pairs, label)
+    listed = models if isinstance(models, list | tuple) else [models]
+    encoders = [Encoder.load(model).ready_for(data.left + data.right) for model in listed or [None]]
+    cosines: dict[str, Array] = {}
+    for number, encoder in enumerate(encoders, 1):
+        name = f"{encoder.name} ({number})" if encoder.name in cosines else encoder.name
+        cosines[name] = encoder.score_pairs(data.left, data.right)
+    if rerank:
+        from vecsearch.embedding.transformer import Reranker, blend
+
+        opinions = Reranker.load(rerank).score_pairs(data.left, data.right)
+        cosines[f"{encoders[0].name} + rerank"] = blend(cosines[encoders[0].name], opinions)
+    cosines[BASELINE] = _tf_idf_scores(data)
+
+    is_binary = len(np.unique(data.labels)) == 2
+    is_duplicate = data.labels >= (
+        data.labels.max() if duplicates_from is None else duplicates_from
+    )
+    scores = {
+        name: round(
+            average_precision(is_duplicate, s) if is_binary else spearman(data.labels, s), 4
+        )
+        for name, s in cosines.items()
+    }
+    curve, default, suggested = [], None, None
+    if is_binary or duplicates_from is not None:
+        settings = Settings(guards=guards, rerank=rerank)
+        merged_up_to = _merged_up_to(data, encoders[0], settings)
+        curve = [_point(threshold, merged_up_to, is_duplicate) for threshold in _THRESHOLDS]
+        default = _point(settings.threshold_for(encoders[0].model), merged_up_to, is_duplicate)
+        precise = [p for p in curve if p.precision is not None and p.precision >= precision]
+        suggested = max(precise, key=lambda p: (p.recall, p.threshold), default=None)
+    measure = "average precision" if is_binary else "spearman"
+    return Evaluation(len(data.labels), measure, scores, curve, default, suggested, precision)
+
+
+def _merged_up_to(data: LabelledPairs, encoder: Encoder, settings: Settings) -> Array:
+    """For each pair, the highest threshold at which `deduplicate` would merge it."""
+    count = len(data.labels)
+    lowest = min(_THRESHOLDS[0], settings.threshold_for(encoder.model))
+    sides = np.arange(count), np.arange(count, 2 * count)
+    scores, verdicts = judge([data.left, data.right], *sides, encoder, settings, lowest)
+    are_copies = [copy_key(a) == copy_key(b) for a, b in zip(data.left, data.right, strict=True)]
+    return np.where(are_copies, 1.0, np.where(verdicts == MATCH, scores, -np.inf))
+
+
+def _point(threshold: float, merged_up_to: Array, is_duplicate: Mask) -> Point:
+    merged = merged_up_to >= threshold
+    right, wrong = int((merged & is_duplicate).sum()), int((merged & ~is_duplicate).sum())
+    duplicates = int(is_duplicate.sum())
+    return Point(
+        threshold,
+        round(right / (right + wrong), 4) if right + wrong else None,
+        round(right / max(duplicates, 1), 4),
+        round(wrong / max(len(merged) - duplicates, 1), 4),
+    )
+
+
+def spearman(labels: Array, scores: Array) -> float:
+    from scipy.stats import spearmanr
+
+    return float(spearmanr(labels, scores).statistic) if np.ptp(scores) else 0.0
+
+
+def average_precision(is_relevant: Mask, scores: Array) -> float:
+    """Tied scores count together, as in scikit-learn."""
+    order = np.argsort(-scores, kind="stable")
+    ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+    found = is_relevant[order].cumsum()[ends]
+    return float((np.diff(found, prepend=0) * found / (ends + 1)).sum() / max(found[-1], 1))
+
+
+def _tf_idf_scores(data: LabelledPairs) -> Array:
+    from gensim.corpora import Dictionary
+    from gensim.matutils import cossim
+    from gensim.models import TfidfModel
+
+    dictionary = Dictionary()
+    bags = [
+        dictionary.doc2bow(split_words(text), allow_update=True) for text in data.left + data.right
+    ]
+    weights = TfidfModel(
+        dictionary=dictionary, wglobal=lambda having, total: np.log((1 + total) / (1 + having)) + 1
+    )
+    sides = zip(bags[: len(data.left)], bags[len(data.left) :], strict=True)
+    return np.array([cossim(weights[a], weights[b]) for a, b in sides]).round(6)

@@ -1,0 +1,119 @@
+"""Sentence vectors for any use: a matrix of cosines, or a file of vectors."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from vecsearch.embedding.encoder import Encoder
+from vecsearch.errors import LimitError, StorageError
+from vecsearch.formats.source import Source, as_source_or_path
+from vecsearch.records import as_list, check_texts
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, as_scores
+from vecsearch.runtime.feedback import counted, excerpt, log, progress
+from vecsearch.runtime.files import StrPath, check_outputs, replacing
+from vecsearch.runtime.workers import workers_for
+
+MOST_COMPARED = 5_000
+
+
+def compare(texts: Iterable[str], *, model: Any = None, rerank: Any = False) -> Array:
+    """The cosine of every text with every other; with `rerank`, blended with a transformer's."""
+    items = check_texts(as_list(texts, "texts"))
+    if len(items) > MOST_COMPARED:
+        raise LimitError(f"compare takes at most {MOST_COMPARED:,} texts; for more, use dedupe.")
+    vectors = Encoder.load(model).ready_for(items).encode(items).astype(np.float64)
+    if unknown := np.flatnonzero(~vectors.any(axis=1)).tolist():
+        which = f"{counted(len(unknown), 'text')} with no known word"
+        log.warning("%s will score 0, such as %s.", which, excerpt(items[unknown[0]]))
+    scores = as_scores(vectors @ vectors.T)
+    if not rerank:
+        return scores
+    from vecsearch.embedding.transformer import Reranker, blend
+
+    return blend(scores, Reranker.load(rerank).score_all(items))
+
+
+class Embedded(NamedTuple):
+    rows: int
+    dim: int
+    without_known_words: int
+
+
+def embed(
+    source: Any, output: StrPath, *, model: Any = None, normalize: bool = True, client: Any = None
+) -> Embedded:
+    """Stream one float32 row for each document, in order, into a .npy file.
+
+    With a Dask `client`, each input file is encoded by a worker that can reach the same paths.
+    """
+    whole, encoder = as_source_or_path(source), Encoder.load(model)
+    check_outputs([output], whole.paths)
+    target = Path(output).absolute()
+    if client is None:
+        if encoder.needs_fitting:
+            encoder = encoder.fit(whole.rereadable().texts())
+        return _write_vectors(whole, encoder, normalize, target)
+
+    workers = workers_for(client)
+    sources = [workers.share(part) for part in whole.by_file(remote=True)]
+    shared = workers.share(encoder)
+    if encoder.needs_fitting:
+        [shared] = workers.hold([workers.defer(_fitted, shared, sources)])
+    try:
+        with tempfile.TemporaryDirectory(prefix=".parts-", dir=target.parent) as folder:
+            parts = [Path(folder, f"{number}.npy") for number in range(len(sources))]
+            jobs = zip(sources, parts, strict=True)
+            counts = workers.gather(
+                [workers.defer(_write_vectors, s, shared, normalize, p) for s, p in jobs]
+            )
+            total = Embedded(
+                sum(c.rows for c in counts), encoder.dim, sum(c.without_known_words for c in counts)
+            )
+            workers.run(_join_parts, parts, total.rows, total.dim, target)
+    except OSError as error:
+        raise StorageError(f"Can't write beside {output}: {error.strerror}.") from error
+    return total
+
+
+def _fitted(encoder: Encoder, sources: list[Source]) -> Encoder:
+    return encoder.fit(text for source in sources for text in source.texts())
+
+
+def _write_header(file: IO[bytes], rows: int, dim: int) -> None:
+    """numpy pads it so that its length doesn't depend on the number of rows."""
+    header = {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+def _write_vectors(source: Source, encoder: Encoder, normalize: bool, target: Path) -> Embedded:
+    rows = blank = 0
+
+    def encode(texts: list[str]) -> tuple[Array, int]:
+        vectors = encoder.encode(texts, normalize)
+        return vectors, len(texts) - int(vectors.any(axis=1).sum())
+
+    encoder.expect(source.size_hint)
+    with replacing(target) as draft, draft.open("wb") as file, progress("Encoding") as advance:
+        _write_header(file, 0, encoder.dim)
+        for vectors, unknown in threads.stream(encode, (batch.texts for batch in source.batches())):
+            file.write(vectors.data)
+            rows, blank = rows + len(vectors), blank + unknown
+            advance(len(vectors))
+        file.seek(0)
+        _write_header(file, rows, encoder.dim)
+    return Embedded(rows, encoder.dim, blank)
+
+
+def _join_parts(parts: list[Path], rows: int, dim: int, target: Path) -> None:
+    with replacing(target) as draft, draft.open("wb") as file:
+        _write_header(file, rows, dim)
+        start = file.tell()
+        for part in parts:
+            with part.open("rb") as piece:
+                piece.seek(start)
+                shutil.copyfileobj(piece, file, 1 << 22)

@@ -1,0 +1,90 @@
+"""Labelled pairs of texts, from any table."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vecsearch.errors import InputError, UsageError
+from vecsearch.formats.fields import find_column
+from vecsearch.formats.source import as_source_or_path
+from vecsearch.records import check_texts
+from vecsearch.runtime.arrays import Array
+from vecsearch.runtime.feedback import excerpt
+from vecsearch.store.columns import as_number
+
+_TEXT_NAMES = [
+    ("text_a", "text_b"),
+    *((f"{n}1", f"{n}2") for n in ("text", "sentence", "question")),
+]
+_LABEL_NAMES = ("label", "is_duplicate", "score", "similarity")
+_LABEL_WORDS = {"true": 1, "yes": 1, "duplicate": 1, "false": 0, "no": 0, "different": 0}
+
+
+class LabelledPairs(NamedTuple):
+    left: list[str]
+    right: list[str]
+    labels: Array
+
+
+def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
+    source = as_source_or_path(pairs)
+    left, right, labels = [], [], []
+    columns = None
+    for values, places in source.records():
+        for row, value in enumerate(values):
+            if isinstance(value, Mapping):
+                columns = columns or _columns(list(value), source.options.text, label, places[row])
+                value = [value.get(column) for column in columns]
+            if not isinstance(value, list | tuple) or len(value) != 3:
+                raise InputError(
+                    f"{places[row]}: expected two texts and a label, not {excerpt(value)}."
+                )
+            if not all(isinstance(text, str) for text in value[:2]):
+                raise InputError(f"{places[row]}: a text is missing.")
+            if (number := _label(value[2])) is None:
+                raise InputError(
+                    f"{places[row]}: the label {excerpt(value[2])} is not a number, yes or no."
+                )
+            left.append(value[0])
+            right.append(value[1])
+            labels.append(number)
+    if len(set(labels)) < 2:
+        raise InputError("The pairs need at least two different labels.")
+    check_texts(left + right)
+    return LabelledPairs(left, right, np.array(labels, float))
+
+
+def _columns(names: list[str], texts: Sequence[str], label: str | None, place: str) -> list[str]:
+    if len(texts) not in (0, 2):
+        raise UsageError("Give --text twice, once for each text of a pair.")
+    found = (
+        [find_column(names, name) for name in pair] for pair in ([texts] if texts else _TEXT_NAMES)
+    )
+    sides = next(filter(all, found), None)
+    labelled = next(
+        filter(None, (find_column(names, n) for n in ([label] if label else _LABEL_NAMES))), None
+    )
+    if len(names) == 3:  # what is left over must be the rest
+        labelled = labelled or (
+            None if label else next(n for n in names[::-1] if n not in (sides or ()))
+        )
+        sides = sides or (None if texts else [name for name in names if name != labelled])
+    if not sides or not labelled:
+        listed = ", ".join(map(excerpt, names))
+        raise InputError(
+            f"{place}: name the pair's columns with --text (twice) and --label; there are {listed}."
+        )
+    return [*map(str, sides), labelled]
+
+
+def _label(value: Any) -> float | None:
+    if isinstance(value, bool | np.generic):
+        value = float(value) if not isinstance(value, str) else value
+    if not isinstance(value, str):
+        number = as_number(value)
+        return number if number is not None and abs(number) < 1e300 else None
+    word = value.strip().lower()
+    decimal = re.sub(r"^(-?\d+),(\d\d?|\d{4,})$", r"\1.\2", word)  # 3,5 but not 1,000
+    return _LABEL_WORDS.get(word, as_number(decimal))

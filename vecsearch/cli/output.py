@@ -1,0 +1,140 @@
+"""Results on standard output: a table, JSON, JSON lines or CSV."""
+
+import io
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+from vecsearch.runtime.feedback import printable
+
+Row = dict[str, Any]
+
+_LONGEST_CELL = 600  # characters, on a terminal
+_NARROWEST_TEXT = 30
+
+
+def show_rows(
+    form: str | None,
+    rows: Iterable[Row],
+    table: Callable[[list[Row]], None] | None = None,
+    columns: Sequence[str] = (),
+) -> None:
+    """`columns` are those that a CSV has even when there are no rows."""
+    from vecsearch.formats import writing
+
+    if form == "json":
+        writing.write_json_array(sys.stdout, map(writing.to_json, rows))
+    elif form == "nl":
+        writing.write_json_lines(sys.stdout, rows)
+    elif form == "csv":
+        flat = list(map(writing.flattened, rows))
+        show_csv(list({key: None for row in [dict.fromkeys(columns), *flat] for key in row}), flat)
+    else:
+        (table or print_table)(list(rows))
+
+
+def show_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
+    from vecsearch.formats.writing import write_csv
+
+    if not sys.stdout.isatty():
+        write_csv(sys.stdout, columns, rows)
+        return
+    write_csv(text := io.StringIO(), columns, rows)
+    sys.stdout.write(printable(text.getvalue().replace("\r\n", "\n")))
+
+
+def show_one(form: str | None, result: Row, for_people: Callable[[], None]) -> None:
+    from vecsearch.formats.writing import to_json
+
+    if form in ("json", "nl"):
+        click.echo(to_json(result))
+    elif form == "csv":
+        show_rows(form, [result])
+    else:
+        for_people()
+
+
+def say(line: str = "", **style: Any) -> None:
+    click.secho(printable(line), **style)
+
+
+def print_table(rows: list[Row]) -> None:
+    """Numbers line up on the right. On a terminal, the last column wraps to fit."""
+    if not rows:
+        return
+    names = list(rows[0])
+    on_terminal = sys.stdout.isatty()
+    cells = [names, *([_cell(row.get(name), on_terminal) for name in names] for row in rows)]
+    widths = [max(_width(line[i]) for line in cells) for i in range(len(names))]
+    numeric = [any(type(row.get(name)) in (int, float) for row in rows) for name in names]
+    indent = sum(widths[:-1]) + 2 * (len(names) - 1)
+    room = max(shutil.get_terminal_size().columns - indent, _NARROWEST_TEXT)
+    for number, line in enumerate(cells):
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+        padded = [
+            gap + c if right else c + gap for c, gap, right in zip(line, gaps, numeric, strict=True)
+        ]
+        if on_terminal and not numeric[-1]:
+            narrowing = max(len(line[-1]), 1) / max(_width(line[-1]), 1)  # wide letters take two
+            padded[-1] = ("\n" + " " * indent).join(textwrap.wrap(line[-1], int(room * narrowing)))
+        text = "  ".join(padded).rstrip()
+        sys.stdout.write(
+            (click.style(text, bold=True) if on_terminal and not number else text) + "\n"
+        )
+
+
+def _cell(value: Any, shorten: bool) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if type(value) is int:
+        return f"{value:,}"
+    text = printable(" ".join(("" if value is None else str(value)).split()))
+    return text[: _LONGEST_CELL - 1] + "…" if shorten and len(text) > _LONGEST_CELL else text
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def print_documents(rows: list[Row]) -> None:
+    """Hits or documents, with any metadata and explanation on lines under the text."""
+    from vecsearch.formats.writing import as_cell
+
+    lines: list[Row] = []
+    for row in rows:
+        scores = {k.removesuffix("_score"): v for k, v in row.items() if k.endswith("score")}
+        others = {k: row[k] for k in ("duplicates", "id") if k in row}
+        lines.append(scores | others | {"text": row["text"]})
+        if row["metadata"]:
+            lines.append(
+                {
+                    "text": "· "
+                    + " · ".join(f"{k}: {as_cell(v)}" for k, v in row["metadata"].items())
+                }
+            )
+        lines += [{"text": line} for line in _explained(row)]
+    print_table(lines)
+
+
+def _explained(hit: Row) -> list[str]:
+    if not (explanation := hit.get("explanation")):
+        return []
+    shown = [match for match in explanation["matches"][:6] if match["score"] >= 0.005]
+    terms = [f"{match['query']} ~ {match['document']} {match['score']:+.3f}" for match in shown]
+    terms.append(f"other pairs {hit['score'] - sum(match['score'] for match in shown):+.3f}")
+    unknown = (
+        ["? unknown words: " + ", ".join(explanation["unknown"])] if explanation["unknown"] else []
+    )
+    return ["= " + ", ".join(terms), *unknown]
+
+
+def human_size(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

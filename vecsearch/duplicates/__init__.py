@@ -1,0 +1,1 @@
+"""Finding duplicates: exact and normalised copies, then near ones that the guards let pass."""

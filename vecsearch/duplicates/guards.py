@@ -1,0 +1,221 @@
+"""Meaning guards: reasons to keep two texts apart although their vectors are close.
+
+An average of word vectors can't see word order, and hardly sees one word. A wrongly dropped
+row is lost data, so a difference holds a pair apart unless it is known to be harmless.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from vecsearch.duplicates import wordlists as lists
+from vecsearch.duplicates.reading import LIGHT, NUMBER, WEIGHTY, Reading, is_emoji, stem
+from vecsearch.embedding.encoder import Encoder
+
+NEGATION, QUANTITY, SYMBOL, ROLES, WORDING = REASONS = (
+    "negation", "quantity", "symbol", "word order", "different words",
+)  # fmt: skip
+
+# In the default table, common words are short vectors, and names and terms long ones.
+_NAME_LENGTH = 16.0
+_ADDED_LENGTHS = (0.0, 0.0, 10.0, 12.5)  # the most, by the number of weighty words in common
+_KIN_COSINE = 0.6
+_MOST_DIFFERING_WORDS = 6
+_ARTICLES = ("a", "an", "the")
+
+
+def objections(
+    texts: Sequence[str], pairs: Sequence[tuple[int, int]], paraphrases: bool = False
+) -> list[str | None]:
+    """For each pair of indices into the texts, why the two must stay apart, or None.
+
+    With `paraphrases`, a transformer will have the last word on texts that are worded anew.
+    """
+    read = lru_cache(maxsize=1 << 14)(lambda i: Reading(texts[i]))
+    return [_objection(read(a), read(b), paraphrases) for a, b in pairs]
+
+
+def _objection(a: Reading, b: Reading, paraphrases: bool) -> str | None:
+    if a.tokens == b.tokens:
+        return None
+    if a.negated != b.negated:
+        return NEGATION
+    if a.numbers != b.numbers and _numbers_with_one(a) != _numbers_with_one(b):
+        return QUANTITY
+    if a.symbols != b.symbols:
+        return SYMBOL
+    if not (a.is_english and b.is_english):
+        # In a language that we don't know, any word or ending could be the one that matters.
+        first, second = _bare(a), _bare(b)
+        return None if first == second else ROLES if Counter(first) == Counter(second) else WORDING
+    if _different_words(a, b, paraphrases) or _contrast(a, b, paraphrases):
+        return WORDING
+    return ROLES if _roles_changed(a, b) else None
+
+
+def _numbers_with_one(reading: Reading) -> list[str]:
+    """The word "one" is a number only opposite "1", since it is more often a pronoun."""
+    return ["1" if t == "one" else t for kind, t in reading.tokens if kind == NUMBER or t == "one"]
+
+
+def _bare(reading: Reading) -> list[str]:
+    return [token for _, token in reading.tokens if token not in _ARTICLES and not is_emoji(token)]
+
+
+def _contrast(a: Reading, b: Reading, paraphrases: bool) -> bool:
+    only_a, only_b = a.words - b.words, b.words - a.words
+    questions = a.is_question and b.is_question
+    if questions and paraphrases:
+        return False
+    if min(len(a.stems), len(b.stems)) < 3 and not lists.POINTING.isdisjoint(only_a | only_b):
+        return True
+    if not (only_a and only_b):
+        return False
+    return any(
+        (one & only_a and other & only_b) or (other & only_a and one & only_b)
+        for one, other in lists.CONTRASTS + ([] if questions else lists.STATEMENT_CONTRASTS)
+    )
+
+
+def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
+    """Whether a weighty word was swapped for another, or a name or a pivotal word added."""
+    only_a, only_b = _unmatched(a, b), _unmatched(b, a)
+    if len(only_a) + len(only_b) > _MOST_DIFFERING_WORDS:
+        return not paraphrases or len(only_a) + len(only_b) > 3 * _MOST_DIFFERING_WORDS
+    for word in list(only_a):
+        if kin := next((other for other in only_b if _are_kin(word, other)), None):
+            only_a.remove(word)
+            only_b.remove(kin)
+    differing = {*only_a, *only_b}
+    pivotal = {word for word in differing if word in lists.PIVOTAL or stem(word) in lists.PIVOTAL}
+    if paraphrases:
+        return (
+            len(pivotal) > 1
+            or bool(pivotal - lists.OFTEN_IMPLIED)
+            or _is_swap(a, b, only_a, only_b)
+        )
+    if pivotal:
+        return True
+    if only_a and only_b:
+        return True
+    # The less two texts share, the more an added word changes.
+    shared = len(a.stems.keys() & b.stems.keys())
+    longest = _ADDED_LENGTHS[min(shared, len(_ADDED_LENGTHS) - 1)]
+    return any(_length(word) > longest for word in only_a + only_b)
+
+
+def _is_swap(a: Reading, b: Reading, only_a: list[str], only_b: list[str]) -> bool:
+    """A name added or changed, or other words in the very same frame: no model sees that well."""
+    longest = [max(map(_length, only)) for only in (only_a, only_b) if only]
+    if longest and min(longest) > _NAME_LENGTH:
+        return True
+    if len(longest) < 2:
+        return False
+    frames = [[t for _, t in r.tokens if t not in only] for r, only in ((a, only_a), (b, only_b))]
+    return frames[0] == frames[1]
+
+
+def _unmatched(reading: Reading, other: Reading) -> list[str]:
+    """The weighty words that the other text lacks, even as e-mail for email or the reverse."""
+    lacking = [word for key, word in reading.stems.items() if key not in other.stems]
+    if (
+        not lacking
+        or len(reading.tokens) == len(other.tokens) == len(reading.words & other.words) + 1
+    ):
+        return lacking
+    matched = {x + y for (_, x), (_, y) in pairwise(other.tokens)}
+    for (_, x), (_, y) in pairwise(reading.tokens):
+        if x + y in other.words:
+            matched.update((x, y))
+    return [word for word in lacking if word not in matched]
+
+
+@cache
+def _dictionary() -> Encoder:
+    """Knowledge of words comes from the default table, whichever model finds the pairs."""
+    return Encoder.load(weighting="mean")
+
+
+@lru_cache(maxsize=1 << 16)
+def _length(word: str) -> float:
+    if not word.isascii() or len(word) == 1:
+        return math.inf
+    return float(np.linalg.norm(_dictionary().word_vectors([word])))
+
+
+@lru_cache(maxsize=1 << 16)
+def _are_kin(one: str, other: str) -> bool:
+    """Forms of one word: invest and investment, flavour and flavor."""
+    shared = max(4, min(len(one), len(other)) - 2)
+    if one[:shared] != other[:shared]:
+        return False
+    if one.endswith(lists.OPPOSING_ENDINGS) or other.endswith(lists.OPPOSING_ENDINGS):
+        return False
+    return bool(_dictionary().score_pairs([[one]], [[other]])[0] >= _KIN_COSINE)
+
+
+def _roles_changed(a: Reading, b: Reading) -> bool:
+    first, second = _skeleton(a), _skeleton(b)
+    if _is_passive(a) != _is_passive(b):
+        return True
+    if first == second:
+        return False
+    place = {item: i for i, item in enumerate(_numbered(second))}
+    order = [place[item] for item in _numbered(first) if item in place]
+    # Moving a phrase exchanges two blocks. Changing roles exchanges two around a third.
+    highest, lowest = list(accumulate(order, max)), list(accumulate(order[::-1], min))[::-1]
+    if any(high > middle > low for high, middle, low in zip(highest, order, lowest, strict=True)):
+        return True
+    bound_a, bound_b = _bound_pairs(a), _bound_pairs(b)
+    if any((y, x) in bound_b and (x, y) not in bound_b for x, y in bound_a):
+        return True  # milk chocolate, chocolate milk
+    shared = set(first) & set(second)
+    objects_a, objects_b = (
+        {x for x, y in p if x in lists.DIRECTED and y in shared}
+        for p in (bound_a - bound_b, bound_b - bound_a)
+    )
+    return bool(objects_a & objects_b & {"from", "to", "than", "into", "by"})
+
+
+def _skeleton(reading: Reading) -> list[str]:
+    """The words that can hold a role, and those that assign one."""
+    return [
+        lists.PERSONS.get(token) or stem(token)
+        for kind, token in reading.tokens
+        if (kind != LIGHT and token not in ("or", "vs"))
+        or token in lists.PERSONS
+        or token in lists.DIRECTED
+    ]
+
+
+def _numbered(items: list[str]) -> list[tuple[str, int]]:
+    """Repeats told apart: the first "to", the second "to"."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for item in items:
+        seen[item] += 1
+        numbered.append((item, seen[item]))
+    return numbered
+
+
+def _bound_pairs(reading: Reading) -> set[tuple[str, str]]:
+    """Each weighty word, with the weighty word or preposition right before it."""
+    tokens = [item for item in reading.tokens if item[1] not in _ARTICLES]
+    return {
+        (stem(x), stem(y))
+        for (before, x), (kind, y) in pairwise(tokens)
+        if kind == WEIGHTY
+        and (before == WEIGHTY or x in lists.DIRECTED)
+        and {x, y}.isdisjoint(("or", "vs"))
+    }
+
+
+def _is_passive(reading: Reading) -> bool:
+    if "by" not in reading.words:
+        return False
+    pairs = pairwise(token for _, token in reading.tokens)
+    return any(y == "by" and x.endswith(("ed", "en", "t", "wn")) and x != "meant" for x, y in pairs)

@@ -1,0 +1,22 @@
+"""What two copies of a text may differ in: case, spacing, retweet prefixes and links."""
+
+import re
+
+from vecsearch.embedding.words import has_word, plain
+
+_RETWEET = re.compile(r"\s*(?:[Rr][Tt]\s+@\w+\s*:?\s*)+")
+
+
+def without_retweet(text: str) -> str:
+    prefix = _RETWEET.match(text)
+    return text[prefix.end() :] if prefix else text
+
+
+def normalised(text: str) -> str:
+    return " ".join(plain(without_retweet(text)).split())
+
+
+def copy_key(text: str) -> str:
+    """Equal for copies. A text with no word, such as a bare link, only equals itself."""
+    key = normalised(text)
+    return key if key[:1].isalpha() or has_word(key) else "\n" + text

@@ -1,0 +1,119 @@
+"""The report of dropped rows: CSV, JSON, or one self-contained page."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import chain
+from typing import IO, Any
+
+import regex
+
+from vecsearch.duplicates.guards import REASONS
+from vecsearch.duplicates.results import KINDS, Links
+from vecsearch.embedding.words import UNSPACED, fold
+from vecsearch.errors import UsageError
+from vecsearch.formats import writing
+from vecsearch.formats.inputs import format_suffix
+from vecsearch.runtime.arrays import Ints
+
+HELD = "held apart"
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".html", ".htm")
+_COLUMNS = [
+    "row", "id", "text", "kept_row", "kept_id", "kept_text", "score", "kind", "reason",
+    "place", "kept_place",
+]  # fmt: skip
+_PIECE = regex.compile(rf"[{UNSPACED}]|[[\w']--[{UNSPACED}]]+|\s+|.", regex.V1)
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Duplicates</title>
+<style>
+:root {{ color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }}
+body {{ max-width: 75rem; margin: 2rem auto; padding: 0 1rem }}
+table {{ border-collapse: collapse; width: 100%; table-layout: fixed }}
+th, td {{ padding: .5rem .7rem; border-bottom: 1px solid #8884; text-align: left; vertical-align: top }}
+th:nth-child(3) {{ width: 3.5rem }} th:nth-child(4) {{ width: 8rem }}
+td {{ overflow-wrap: anywhere; white-space: pre-wrap }}
+small {{ display: block; opacity: .65 }}
+mark {{ background: #fc38; color: inherit; border-radius: 2px }}
+</style>
+<h1>Duplicates</h1>
+<p>{dropped:,} rows dropped. Words that only one text of a pair has are marked.</p>
+<table><tr><th>Row<th>Kept row<th>Score<th>Kind</tr>
+"""
+
+
+def check_report_name(path: Any) -> None:
+    if format_suffix(path) not in _SUFFIXES:
+        raise UsageError(
+            f"A report's name must end in .csv, .jsonl, .json or .html, unlike {path}."
+        )
+
+
+def write_report(
+    path: str,
+    described: Sequence[Sequence[tuple[Any, str, str]]],
+    numbers: Ints,
+    links: tuple[Links, Links],
+    references: int,
+) -> None:
+    """`described` has the id, place and text of the corpus's rows with these `numbers`."""
+    details = list(chain.from_iterable(described))
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for is_held, (own, targets, scores, labels) in enumerate(links):
+            places = numbers.searchsorted(own + references), numbers.searchsorted(targets)
+            columns = (column.tolist() for column in (own, targets, scores, labels, *places))
+            for row, target, score, label, mine, theirs in zip(*columns, strict=True):
+                (key, place, text), (kept_key, kept_place, kept_text) = (
+                    details[mine],
+                    details[theirs],
+                )
+                kind, reason = (HELD, REASONS[label]) if is_held else (KINDS[label], None)
+                values = (
+                    row + 1,
+                    key,
+                    text,
+                    target + 1,
+                    kept_key,
+                    kept_text,
+                    score,
+                    kind,
+                    reason,
+                    place,
+                    kept_place,
+                )
+                yield dict(zip(_COLUMNS, values, strict=True))
+
+    suffix = format_suffix(path)
+    with writing.text_output(path) as out:
+        if suffix in (".csv", ".tsv"):
+            writing.write_csv(out, _COLUMNS, rows(), "," if suffix == ".csv" else "\t")
+        elif suffix == ".json":
+            writing.write_json_array(out, map(writing.to_json, rows()))
+        elif suffix in (".html", ".htm"):
+            _write_page(out, rows(), dropped=len(links[0].rows))
+        else:
+            writing.write_json_lines(out, rows())
+
+
+def _write_page(out: IO[str], rows: Iterator[dict[str, Any]], dropped: int) -> None:
+    out.write(_PAGE.format(dropped=dropped))
+    for row in rows:
+        mine, theirs = _PIECE.findall(row["text"]), _PIECE.findall(row["kept_text"])
+        reason = f"<small>{row['reason']}</small>" if row["reason"] else ""
+        out.write(
+            f"<tr><td>{_marked(mine, theirs)}<small>{escape(row['place'])}</small>"
+            f"<td>{_marked(theirs, mine)}<small>{escape(row['kept_place'])}</small>"
+            f"<td>{row['score']:.3f}<td>{row['kind']}{reason}</tr>\n"
+        )
+    out.write("</table></html>\n")
+
+
+def _marked(pieces: list[str], others: list[str]) -> str:
+    shared = set(map(fold, others))
+    marked = (
+        escape(p) if p.isspace() or fold(p) in shared else f"<mark>{escape(p)}</mark>"
+        for p in pieces
+    )
+    return "".join(marked).replace("</mark><mark>", "")

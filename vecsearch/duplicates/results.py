@@ -1,0 +1,87 @@
+"""What deduplication found."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vecsearch.duplicates.guards import REASONS
+from vecsearch.runtime.arrays import Array, Ints, Mask
+
+KINDS = ("exact", "normalised", "semantic")
+
+
+@dataclass(slots=True)
+class Duplicate:
+    """A dropped row, and the kept row (or the row of `against`) that it matches directly."""
+
+    position: int
+    of: int
+    score: float
+    kind: str
+
+
+@dataclass(slots=True)
+class HeldApart:
+    """Two kept rows that score above the threshold, and the guard that parted them."""
+
+    position: int
+    of: int
+    score: float
+    reason: str
+
+
+class Links(NamedTuple):
+    """Pairs of rows in columns. `labels` indexes KINDS, or REASONS."""
+
+    rows: Ints
+    targets: Ints
+    scores: Array
+    labels: Array
+
+    def take(self, chosen: Array | slice) -> "Links":
+        return Links(*(column[chosen] for column in self))
+
+
+@dataclass
+class Deduplication:
+    rows: int
+    threshold: float
+    dropped: Links = field(repr=False)
+    held: Links = field(repr=False)
+    largest_groups: list[tuple[int, str]] = field(default_factory=list, repr=False)  # size, text
+    dropped_at: dict[float, int] = field(default_factory=dict, repr=False)  # by other thresholds
+
+    @cached_property
+    def is_kept(self) -> Mask:
+        mask = np.ones(self.rows, bool)
+        mask[self.dropped.rows] = False
+        return mask
+
+    @cached_property
+    def kept(self) -> list[int]:
+        """Positions, in input order."""
+        return np.flatnonzero(self.is_kept).tolist()
+
+    @cached_property
+    def duplicates(self) -> list[Duplicate]:
+        columns = zip(*(column.tolist() for column in self.dropped), strict=True)
+        return [Duplicate(row, of, score, KINDS[kind]) for row, of, score, kind in columns]
+
+    @cached_property
+    def held_apart(self) -> list[HeldApart]:
+        columns = zip(*(column.tolist() for column in self.held), strict=True)
+        return [HeldApart(row, of, score, REASONS[reason]) for row, of, score, reason in columns]
+
+    def summary(self) -> dict[str, float]:
+        dropped = len(self.dropped.rows)
+        by_kind = np.bincount(self.dropped.labels, minlength=len(KINDS)).tolist()
+        return {
+            "rows": self.rows,
+            "kept": self.rows - dropped,
+            "dropped": dropped,
+            **dict(zip(KINDS, by_kind, strict=True)),
+            "held_apart": len(self.held.rows),
+            "threshold": self.threshold,
+        }

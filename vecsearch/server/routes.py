@@ -1,0 +1,178 @@
+"""The endpoints."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import FastAPI, HTTPException, Query
+from fastapi.responses import Response
+from starlette.concurrency import run_in_threadpool
+
+from vecsearch.errors import LimitError, UsageError
+from vecsearch.index import Index
+from vecsearch.records import Document, Hit, WriteReport
+from vecsearch.runtime.feedback import collecting_notices
+from vecsearch.server import schemas
+from vecsearch.server.batching import Batcher
+from vecsearch.store.filters import from_expressions
+
+_SEARCH_OPTIONS = set(schemas.Options.model_fields)
+_MOST_CLUSTERS = 100
+_CLUSTERED = 50_000  # documents
+
+
+def reply(content: Any, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
+    batcher = Batcher(index)
+
+    def options_of(request: schemas.Options, where: Any) -> dict[str, Any]:
+        if request.rerank and not reranker:
+            raise UsageError("This server doesn't rerank; start it with --rerank.")
+        return request.model_dump(include=_SEARCH_OPTIONS) | {
+            "where": where,
+            "rerank": request.rerank and reranker,
+        }
+
+    def search_alone(
+        request: schemas.Search, options: dict[str, Any]
+    ) -> tuple[list[Hit], list[str]]:
+        with collecting_notices() as notices:
+            if request.like is not None:
+                return index.search_like(request.like, **options), notices
+            return index.search(request.q or "", **options), notices
+
+    @app.get("/search", response_model=schemas.Hits)
+    async def search(request: Annotated[schemas.Search, Query()]) -> Response:
+        """The documents most like a text, or like a stored document."""
+        if (request.q is None) == (request.like is None):
+            raise UsageError("Give either q or like.")
+        options = options_of(request, from_expressions(request.where))
+        options["explain"] |= request.highlight
+        hits = [] if request.q is None else await batcher.search(request.q, options)
+        notices: list[str] = []
+        if not hits:  # alone, to learn the reason
+            hits, notices = await run_in_threadpool(search_alone, request, options)
+        shown = [_highlighted(hit, request) if request.highlight else hit.as_dict() for hit in hits]
+        return reply({"hits": shown, "notices": notices} if notices else {"hits": shown})
+
+    @app.post("/search", response_model=schemas.Results)
+    def search_many(request: schemas.BatchSearch) -> Response:
+        """Many searches at once."""
+        is_slow = request.explain or request.rerank or request.collapse
+        most = schemas.MOST_EXPLAINED_OR_RERANKED if is_slow else schemas.MOST_HITS_IN_ALL
+        if len(request.queries) * request.k > most:
+            raise LimitError(f"This request can have {most:,} hits at most; lower k, or split it.")
+        with collecting_notices() as notices:
+            found = index.search_many(request.queries, **options_of(request, request.where))
+        results = [{"hits": [hit.as_dict() for hit in hits]} for hits in found]
+        return reply({"results": results} | ({"notices": notices} if notices else {}))
+
+    @app.post("/duplicates")
+    def find_duplicates(request: schemas.Check) -> Response:
+        """Which of these documents duplicate a stored one. Nothing is written."""
+        return reply(
+            {"duplicates": index.find_duplicates(_documents(request), threshold=request.threshold)}
+        )
+
+
+def _highlighted(hit: Hit, request: schemas.Search) -> dict[str, Any]:
+    matches = hit.explanation.strongest() if hit.explanation else []
+    if not request.explain:
+        hit.explanation = None
+    return hit.as_dict() | {"matched": list(dict.fromkeys(match.document for match in matches))}
+
+
+def _documents(request: schemas.Documents) -> list[Any]:
+    return [
+        item
+        if isinstance(item, str)
+        else Document(item.text, None if item.id is None else str(item.id), item.metadata or {})
+        for item in request.documents
+    ]
+
+
+def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
+    # Writers take turns anyway; on a thread of their own, they don't use up the readers'.
+    writer = ThreadPoolExecutor(1, "vecsearch-writer")
+
+    async def write(change: Callable[[], Any]) -> Any:
+        if not writable:
+            raise HTTPException(403, "This server is read-only; start it with --write and a token.")
+        return await asyncio.wrap_future(writer.submit(change))
+
+    def written(report: WriteReport) -> Response:
+        return reply(
+            asdict(report) | {"numbered": list(map(str, report.numbered[: schemas.MOST_DOCUMENTS]))}
+        )
+
+    @app.get("/documents/{id:path}")
+    def get_document(id: str) -> Response:
+        """One document."""
+        return reply(index.get_many([id])[0].as_dict())
+
+    @app.post("/documents")
+    async def add(request: schemas.Add) -> Response:
+        """Add documents, all or none. An id that holds other content is a conflict."""
+        options = request.model_dump(include={"skip_duplicates", "threshold"})
+        return written(await write(lambda: index.add(_documents(request), **options)))
+
+    @app.put("/documents")
+    async def update(request: schemas.Documents) -> Response:
+        """Insert or replace documents by id."""
+        return written(await write(lambda: index.update(_documents(request))))
+
+    @app.delete("/documents/{id:path}")
+    async def delete_one(id: str) -> Response:
+        """Delete one document."""
+        return reply({"deleted": await write(lambda: index.delete([id]))})
+
+    @app.post("/delete")
+    async def delete(request: schemas.Delete) -> Response:
+        """Delete documents by id or by filter."""
+        return reply(
+            {"deleted": await write(lambda: index.delete(request.ids, where=request.where))}
+        )
+
+
+def add_overview(app: FastAPI, index: Index, writable: bool, can_rerank: bool) -> None:
+    lock = threading.Lock()
+    latest: dict[tuple[int, int | None], Any] = {}
+
+    @app.get("/health")
+    def health() -> Response:
+        """Whether the index can be read."""
+        len(index)
+        return reply({"status": "ok"})
+
+    @app.get("/info")
+    def info() -> Response:
+        """The index's size and model, and what this server allows."""
+        facts = {key: value for key, value in index.info().items() if key != "path"}
+        return reply(facts | {"writable": writable, "rerank": can_rerank})
+
+    @app.get("/clusters")
+    def clusters(
+        k: Annotated[int | None, Query(ge=1, le=_MOST_CLUSTERS)] = None,
+        members: Annotated[int, Query(ge=0, le=100)] = 20,
+    ) -> Response:
+        """The index's topics, each with its most typical documents. A large index is sampled."""
+        from vecsearch.analysis.clusters import cluster
+
+        with lock:
+            key = index.revision, k
+            if key not in latest:
+                latest.clear()
+                latest[key] = cluster(index.documents(sample=_CLUSTERED), k, model=index.encoder)
+            result = latest[key]
+        found = [
+            asdict(c) | {"members": list(result.rows(result.members(c.number)[:members]))}
+            for c in result.clusters
+        ]
+        return reply({"documents": len(result.texts), "clusters": found})
