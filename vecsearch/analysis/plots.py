@@ -105,6 +105,8 @@ def draw_map(vectors: Floats, labels: Ints, names: Sequence[str], path: StrPath)
                 *spot, _short(f"{number}: {names[number]}", 30), ha="center", va="center", bbox=box
             )
         axes.set_axis_off()
+        axes.figure.set_layout_engine("none")
+        axes.set_position((0.04, 0.02, 0.92, 0.96))
 
 
 def _flatten(vectors: Floats) -> Array:

@@ -8,12 +8,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 import numpy as np
 
 from vecsearch.duplicates import wordlists as lists
-from vecsearch.duplicates.reading import LIGHT, NUMBER, WEIGHTY, Reading, is_emoji, stem
+from vecsearch.duplicates.reading import LIGHT, NUMBER, WEIGHTY, Reading, stem
 from vecsearch.embedding.encoder import Encoder
 
 NEGATION, QUANTITY, SYMBOL, ROLES, WORDING = REASONS = (
@@ -25,7 +25,6 @@ _NAME_LENGTH = 16.0
 _ADDED_LENGTHS = (0.0, 0.0, 10.0, 12.5)  # the most, by the number of weighty words in common
 _KIN_COSINE = 0.6
 _MOST_DIFFERING_WORDS = 6
-_ARTICLES = ("a", "an", "the")
 
 
 def objections(
@@ -50,8 +49,7 @@ def _objection(a: Reading, b: Reading, paraphrases: bool) -> str | None:
         return SYMBOL
     if not (a.is_english and b.is_english):
         # In a language that we don't know, any word or ending could be the one that matters.
-        first, second = _bare(a), _bare(b)
-        return None if first == second else ROLES if Counter(first) == Counter(second) else WORDING
+        return None if a.bare == b.bare else ROLES if sorted(a.bare) == sorted(b.bare) else WORDING
     if _different_words(a, b, paraphrases) or _contrast(a, b, paraphrases):
         return WORDING
     return ROLES if _roles_changed(a, b) else None
@@ -60,10 +58,6 @@ def _objection(a: Reading, b: Reading, paraphrases: bool) -> str | None:
 def _numbers_with_one(reading: Reading) -> list[str]:
     """The word "one" is a number only opposite "1", since it is more often a pronoun."""
     return ["1" if t == "one" else t for kind, t in reading.tokens if kind == NUMBER or t == "one"]
-
-
-def _bare(reading: Reading) -> list[str]:
-    return [token for _, token in reading.tokens if token not in _ARTICLES and not is_emoji(token)]
 
 
 def _contrast(a: Reading, b: Reading, paraphrases: bool) -> bool:
@@ -86,10 +80,12 @@ def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
     only_a, only_b = _unmatched(a, b), _unmatched(b, a)
     if len(only_a) + len(only_b) > _MOST_DIFFERING_WORDS:
         return not paraphrases or len(only_a) + len(only_b) > 3 * _MOST_DIFFERING_WORDS
-    for word in list(only_a):
-        if kin := next((other for other in only_b if _are_kin(word, other)), None):
+    for word, other in product(only_a[:], only_b[:]):
+        if word[:4] == other[:4] and word in only_a and other in only_b and _are_kin(word, other):
             only_a.remove(word)
-            only_b.remove(kin)
+            only_b.remove(other)
+    if only_a and only_b and not paraphrases:
+        return True
     differing = {*only_a, *only_b}
     pivotal = {word for word in differing if word in lists.PIVOTAL or stem(word) in lists.PIVOTAL}
     if paraphrases:
@@ -99,8 +95,6 @@ def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
             or _is_swap(a, b, only_a, only_b)
         )
     if pivotal:
-        return True
-    if only_a and only_b:
         return True
     # The less two texts share, the more an added word changes.
     shared = len(a.stems.keys() & b.stems.keys())
@@ -122,10 +116,7 @@ def _is_swap(a: Reading, b: Reading, only_a: list[str], only_b: list[str]) -> bo
 def _unmatched(reading: Reading, other: Reading) -> list[str]:
     """The weighty words that the other text lacks, even as e-mail for email or the reverse."""
     lacking = [word for key, word in reading.stems.items() if key not in other.stems]
-    if (
-        not lacking
-        or len(reading.tokens) == len(other.tokens) == len(reading.words & other.words) + 1
-    ):
+    if not lacking:
         return lacking
     matched = {x + y for (_, x), (_, y) in pairwise(other.tokens)}
     for (_, x), (_, y) in pairwise(reading.tokens):
@@ -204,7 +195,7 @@ def _numbered(items: list[str]) -> list[tuple[str, int]]:
 
 def _bound_pairs(reading: Reading) -> set[tuple[str, str]]:
     """Each weighty word, with the weighty word or preposition right before it."""
-    tokens = [item for item in reading.tokens if item[1] not in _ARTICLES]
+    tokens = [item for item in reading.tokens if item[1] not in lists.ARTICLES]
     return {
         (stem(x), stem(y))
         for (before, x), (kind, y) in pairwise(tokens)

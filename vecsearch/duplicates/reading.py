@@ -10,8 +10,11 @@ from vecsearch.duplicates.normalising import normalised
 from vecsearch.embedding.words import EMOJI, WORD
 
 _EMOTICON = r"(?<!\w)[:;=]'?-?[()dp/|](?!\w)|(?<=[a-z]):-?[()]|</?3(?!\d)"
-_SIGN = r"(?<![\w.])[-−–.](?=[\d$€£.]?\d)|(?<=\b[a-z]{1,2})-(?!\S)|(?<=\d ?)[-−–/:*](?= ?\d)"
-_SYMBOL = r"[[\p{S}%‰§]--[`´\p{Emoji_Modifier}]]|!(?==)|&&|#(?!\w)|(?<=\w ?)[*](?= ?\w)|(?<=\d)['\"′″!](?!\w|$)"
+_SIGN = r"(?<![\w.])[-−–.](?=[\d$€£.]?\d)|(?<=\b[a-z]{1,2})-$|(?<=\d)[-−–/:*](?=\d)"
+_SYMBOL = (
+    r"[[\p{S}%‰§]--[`´\p{Emoji_Modifier}]]|!(?==)|&&|#(?!\w)"
+    r"|^[*/]$|(?<=\w)\*(?=\w)|(?<=^[\d.]+)['\"′″]"
+)
 _tokens = regex.compile(rf"{_EMOTICON}|{_SIGN}|{WORD}|{_SYMBOL}", regex.V1).findall
 is_emoji = regex.compile(EMOJI, regex.V1).match
 _THOUSANDS = regex.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
@@ -20,7 +23,14 @@ _ORDINAL = regex.compile(r"(\d+)(?:st|nd|rd)")
 LIGHT, WEIGHTY, NEGATING, NUMBER, MARK = range(5)
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 18)
+def _chunk_tokens(chunk: str) -> tuple[tuple[int, str], ...]:
+    """The tokens of a run between spaces, most of which have been seen before."""
+    if chunk.isascii() and chunk.isalpha():
+        return _classify(chunk)
+    return tuple(chain.from_iterable(map(_classify, _tokens(chunk))))
+
+
 def _classify(token: str) -> tuple[tuple[int, str], ...]:
     """A token as (class, canonical form); a contraction is two."""
     if token.endswith("n't"):
@@ -38,7 +48,7 @@ def _classify(token: str) -> tuple[tuple[int, str], ...]:
         return ((NUMBER, lists.NUMBERS.get(token, token)),)
     if not token[0].isalnum():
         return ((MARK, token),)
-    if any(character.isnumeric() for character in token):
+    if not (token.isascii() and token.isalpha()) and any(c.isnumeric() for c in token):
         if _THOUSANDS.fullmatch(token):
             token = token.replace(",", "")
         return ((NUMBER, _ORDINAL.sub(r"\1th", token)),)
@@ -62,7 +72,7 @@ def stem(word: str) -> str:
 class Reading:
     def __init__(self, text: str) -> None:
         self._text = normalised(text)
-        self.tokens = list(chain.from_iterable(map(_classify, _tokens(self._text))))
+        self.tokens = list(chain.from_iterable(map(_chunk_tokens, self._text.split())))
         self.words = {token for _, token in self.tokens}
         classes: list[list[str]] = [[], [], [], [], []]
         for kind, token in self.tokens:
@@ -80,7 +90,12 @@ class Reading:
         pairs = pairwise([*said, (LIGHT, "")])
         return [(token, stem(after)) for (kind, token), (_, after) in pairs if kind == NEGATING]
 
-    @property
+    @cached_property
+    def bare(self) -> list[str]:
+        """The tokens without articles, or emoji, which `symbols` has."""
+        return [t for kind, t in self.tokens if t not in lists.ARTICLES and (kind != MARK or not is_emoji(t))]
+
+    @cached_property
     def is_english(self) -> bool:
         return (
             not self.words.isdisjoint(lists.ENGLISH) or len(self.words & lists.LIKELY_ENGLISH) > 1

@@ -39,7 +39,7 @@ class Fingerprints(NamedTuple):
 @dataclass
 class Shard:
     source: Source
-    texts: list[str] = field(default_factory=list)
+    texts: Sequence[str] = ()
     places: list[Places] = field(default_factory=list)
     ids: list[str | None] = field(default_factory=list)  # stops at the last row that has one
     groups: list[Array] = field(default_factory=list)
@@ -51,11 +51,12 @@ class Shard:
 
 def load(source: Source, settings: Settings, is_reference: bool) -> Shard:
     shard = Shard(source)
+    texts: list[str] = []
     with progress("Reading") as advance:
         for batch in source.batches():
             if batch.ids:
-                shard.ids += [None] * (len(shard.texts) - len(shard.ids)) + batch.ids
-            shard.texts += batch.texts
+                shard.ids += [None] * (len(texts) - len(shard.ids)) + batch.ids
+            texts += batch.texts
             shard.places.append(batch.places)
             if settings.within:
                 cells = _cells(batch, settings.within, "--within")
@@ -73,6 +74,7 @@ def load(source: Source, settings: Settings, is_reference: bool) -> Shard:
             elif settings.keep == "longest":
                 shard.priority.append(np.fromiter(map(len, batch.texts), np.int64))
             advance(len(batch))
+    shard.texts = tuple(texts)  # unlike a list, the garbage collector walks it only once
     return shard
 
 

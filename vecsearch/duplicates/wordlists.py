@@ -78,6 +78,7 @@ OFTEN_IMPLIED = _words("why when where out off over today next per too end")
 # Words that start alike and have close vectors count as one, unless just one ends like this.
 OPPOSING_ENDINGS = ("less", "ful", "ee", "ess", "phobia", "phobic", "free")
 
+ARTICLES = _words("a an the")
 PERSONS = _canonical("i me my, we us our, you your, he him his, she her, they them their")
 DIRECTED = _words("to from than into by for before after over under in on of")
 

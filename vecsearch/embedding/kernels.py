@@ -178,7 +178,9 @@ def merge_slot(merges: Buffer, left: int, right: int) -> int:
     pair = left << 16 | right
     mask = len(merges) - 1
     slot = (pair * 1640531527 >> 24) & mask
-    while merges[slot] != 0 and merges[slot] >> 16 != pair:
+    for _ in range(mask):
+        if merges[slot] == 0 or merges[slot] >> 16 == pair:
+            break
         slot = (slot + 1) & mask
     return slot
 
@@ -253,8 +255,9 @@ def spell_pieces(
         start, size, first = bounds[word], bounds[word + 1] - bounds[word], at
         pieces[0] = word_start
         key = highest = 0
-        has_digit = unknown = False
-        for i in range(size):
+        has_digit = False
+        unknown = size > LONGEST_WORD  # only a caller's own token can be; merging is quadratic
+        for i in range(0 if unknown else size):
             letter = letters[start + i]
             piece = letter_pieces[letter] if letter < len(letter_pieces) else 0
             pieces[i + 1] = piece

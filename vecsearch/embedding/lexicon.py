@@ -89,20 +89,21 @@ class Lexicon:
         kernels.find_chunks(text, self._seed, keys, spans, bounds)
         keys = keys[: bounds[-1]]
         ids, fresh = np.empty(len(keys), np.int32), np.empty(len(text) + len(keys), np.uint8)
-        for simple in (True, False):
-            written = kernels.intern_chunks(
-                text, keys, spans, simple, self._chunk_slots, self._known_words.size, ids, fresh
-            )
-            lines = fresh[:written].tobytes().decode()
-            if simple and lines:
-                words = lines.split()
-                self._learn(words, np.arange(len(words) + 1), compiled=True)
-            elif lines:
-                tokens = np.array(split_lines(lines), object)
-                is_break = tokens == "\n"
-                breaks = np.flatnonzero(is_break)
-                word_bounds = np.append(0, breaks - np.arange(len(breaks)))
-                self._learn(tokens[~is_break].tolist(), word_bounds, compiled=True)
+
+        def new_chunks(simple: bool, known: int) -> str:
+            size = kernels.intern_chunks(text, keys, spans, simple, self._chunk_slots, known, ids, fresh)
+            return fresh[:size].tobytes().decode()
+
+        words = new_chunks(True, self._known_words.size).split()
+        word_bounds = np.arange(len(words) + 1)
+        if others := new_chunks(False, self._known_words.size + len(words)):
+            tokens = np.array(split_lines(others), object)
+            is_break = tokens == "\n"
+            breaks = is_break.nonzero()[0]
+            word_bounds = np.concatenate([word_bounds, len(words) + breaks - np.arange(len(breaks))])
+            words += tokens[~is_break].tolist()
+        if len(word_bounds) > 1:
+            self._learn(words, word_bounds, compiled=True)
         return self._bags(ids, bounds)
 
     def _learn(self, words: list[str], bounds: Ints, compiled: bool) -> None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -71,11 +71,25 @@ class Model:
     def open(cls, path: Path) -> "Model":
         arrays, metadata = read_safetensors(path)
         try:
-            return cls(
-                vectors=arrays.pop("vectors"), arrays=arrays, **json.loads(metadata["vecsearch"])
-            )
+            about = json.loads(metadata["vecsearch"])
+            model = cls(vectors=arrays.pop("vectors"), arrays=arrays, **about)
+            if model.vectors.ndim != 2 or not model.vectors.size or not _fits_kernels(model):
+                raise ValueError("its parts don't fit together")
+            return model
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{path} is not a vecsearch model.") from error
+
+
+def _fits_kernels(model: Model) -> bool:
+    """Kernels don't check bounds, and the file may be anyone's."""
+    needed = {"keys", "rows", *(["letter_pieces", "merges"] if model.kind == "pieces" else [])}
+    if model.kind == "tokenizer":
+        needed = {"tokenizer", "token_rows", "token_weights"}
+    if model.kind not in get_args(Kind) or any(model.arrays[name].ndim != 1 for name in needed):
+        return False
+    if model.kind == "ngrams":
+        return 0 < model.settings["min_n"] and model.settings["max_n"] < 64 and model.settings["buckets"] > 0
+    return all(len(model.arrays[name]) > (0x2581 if model.kind == "pieces" else 0) for name in needed)
 
 
 def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:

@@ -12,7 +12,7 @@ from vecsearch.embedding.model import Model
 from vecsearch.embedding.pooling import Entries
 from vecsearch.embedding.words import LONGEST_WORD
 from vecsearch.errors import ModelError
-from vecsearch.runtime.arrays import Array, offsets, ranges
+from vecsearch.runtime.arrays import Array, offsets
 
 Spelling = tuple[Array, Array, Array]  # how many rows each word has; the rows; their weights
 
@@ -36,33 +36,29 @@ def _by_look_up(
 
     def speller(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
         own = vocabulary.look_up(model.arrays["keys"], model.arrays["rows"], words, -1)
-        known = own >= 0
-        counts = known.astype(np.int64)
-        if rest is None or known.all():
-            return counts, own[known], np.ones(counts.sum(), np.float32)
-        others = list(compress(words, (~known).tolist()))
-        counts[~known], other_rows, other_weights = rest(model, others, compiled)
-        rows, weights = own.repeat(counts), np.ones(counts.sum(), np.float32)
-        places = ranges(offsets(counts)[:-1][~known], counts[~known])
-        rows[places], weights[places] = other_rows, other_weights
+        unknown = own < 0
+        counts = (~unknown).astype(np.int64)
+        others = list(compress(words, unknown.tolist())) if rest else []
+        if rest is None or not others:
+            rows = own[~unknown]
+            return counts, rows, np.ones(len(rows), np.float32)
+        counts[unknown], other_rows, other_weights = rest(model, others, compiled)
+        rows = own.repeat(counts)
+        weights, gaps = np.ones(len(rows), np.float32), rows < 0
+        rows[gaps], weights[gaps] = other_rows, other_weights
         return counts, rows, weights
 
     return speller
 
 
 def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
-    sizes = _lengths(words)
-    # A token given by the caller can be any length; merging is quadratic, so it goes in parts.
-    parts = -(-sizes // LONGEST_WORD)
-    starts = offsets(sizes)
-    part_starts = starts[:-1].repeat(parts) + ranges(parts * 0, parts) * LONGEST_WORD
     letters = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
-    counts = np.empty(len(part_starts), np.int64)
+    counts = np.empty(len(words), np.int64)
     room = 2 * (len(letters) + len(counts))
     rows, weights = np.empty(room, np.int32), np.empty(room, np.float32)
     written = kernels.spell_pieces(
         letters,
-        np.append(part_starts, len(letters)),
+        offsets(_lengths(words)),
         model.arrays["letter_pieces"],
         model.arrays["merges"],
         len(model.vectors) - kernels.HASHED_ROWS,
@@ -72,8 +68,7 @@ def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
         weights,
         compiled=compiled,
     )
-    word_ends = offsets(counts)[offsets(parts)]
-    return word_ends[1:] - word_ends[:-1], rows[:written], weights[:written]
+    return counts, rows[:written], weights[:written]
 
 
 def _by_ngrams(model: Model, words: Sequence[str], compiled: bool) -> Spelling:

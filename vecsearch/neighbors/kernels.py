@@ -76,25 +76,26 @@ def best_earlier(
     for word in range(4):
         for j in range(len(bases)):
             theirs[word, j] = sketches[word, bases[j]]
+    differing = np.empty(128, np.uint64)
     last, earlier = found.shape[1] - 1, 0
     for q in range(len(queries)):
         row = queries[q]
         while earlier < len(bases) and bases[earlier] < row:
             earlier += 1
         a, b, c, d = sketches[0, row], sketches[1, row], sketches[2, row], sketches[3, row]
-        for start in range(0, earlier, 128):
-            span = range(np.uint64(start), np.uint64(min(start + 128, earlier)))
+        for start in range(0, earlier, len(differing)):
+            first, count = np.uint64(start), np.uint64(min(len(differing), earlier - start))
             fewest = np.uint64(256)
-            for j in span:
-                fewest = min(fewest, _differing_bits(theirs, j, a, b, c, d))
+            for j in range(count):
+                differing[j] = bits = _differing_bits(theirs, first + j, a, b, c, d)
+                fewest = min(fewest, bits)
             if fewest > most_bits:
                 continue
-            for j in span:
-                base = bases[j]
-                if (
-                    _differing_bits(theirs, j, a, b, c, d) > most_bits
-                    or groups[base] != groups[row]
-                ):
+            for j in range(count):
+                if differing[j] > most_bits:
+                    continue
+                base = bases[first + j]
+                if groups[base] != groups[row]:
                     continue
                 product = np.int32(0)
                 for i in range(values.shape[1]):

@@ -21,13 +21,13 @@ SAMPLE_PER_CELL = 32
 
 def cell_count(rows: int) -> int:
     """Assigning costs rows × cells, and joining rows² / cells."""
-    return max(CELLS_PER_ROW, int(0.55 * math.sqrt(rows)))
+    return max(CELLS_PER_ROW, int(0.75 * math.sqrt(rows)))
 
 
 def most_differing_bits(threshold: float) -> int:
-    """A random plane parts two vectors with probability angle / π; allow 3.3 deviations more."""
+    """A random plane parts two vectors with probability angle / π; allow 2.5 deviations more."""
     chance = math.acos(max(threshold - 0.003, -1)) / math.pi
-    return int(SKETCH_BITS * chance + 3.3 * math.sqrt(SKETCH_BITS * chance * (1 - chance)))
+    return int(SKETCH_BITS * chance + 2.5 * math.sqrt(SKETCH_BITS * chance * (1 - chance)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -19,7 +20,10 @@ from vecsearch.store.snapshot import Snapshot
 
 _SATURATION = 1.2  # k1
 _LENGTH_EFFECT = 0.75  # b
-_SEED_ROWS = 500
+_COMMON = 40  # a term is, if more than one document in this many has it
+_FIRST_POSTINGS = 8_000
+_LEADERS = 4  # times k: the documents that are scored in full to set the bar
+_FEW = 300
 _ROUNDING = 1e-4
 
 
@@ -27,6 +31,10 @@ _ROUNDING = 1e-4
 class _Lengths:
     by_position: Floats
     average: float
+
+    def damping(self, positions: Ints) -> Floats:
+        slope = _SATURATION * _LENGTH_EFFECT / self.average
+        return self.by_position.take(positions) * slope + _SATURATION * (1 - _LENGTH_EFFECT)
 
 
 @dataclass(frozen=True)
@@ -42,16 +50,19 @@ class _Term:
 
     @cached_property
     def all_scores(self) -> Floats:
-        return self._scores(self.positions, self.counts)
+        return self.most * self.counts / (self.counts + self.lengths.damping(self.positions))
 
-    def add_scores(self, positions: Ints, totals: Array) -> None:
+    @cached_property
+    def _counts_by_position(self) -> Array:
+        dense = np.zeros(len(self.lengths.by_position), np.min_scalar_type(int(self.counts.max())))
+        dense[self.positions] = self.counts
+        return dense
+
+    def counts_at(self, positions: Ints) -> Array:
+        if len(self.positions) * _COMMON > len(self.lengths.by_position):
+            return self._counts_by_position.take(positions)  # quicker than a search this long
         places, found = locate(self.positions, positions)
-        totals[found] += self._scores(positions[found], self.counts[places[found]])
-
-    def _scores(self, positions: Ints, counts: Floats) -> Floats:
-        slope = _SATURATION * _LENGTH_EFFECT / self.lengths.average
-        damping = self.lengths.by_position[positions] * slope + _SATURATION * (1 - _LENGTH_EFFECT)
-        return self.most * counts / (counts + damping)
+        return self.counts.take(places) * found
 
 
 class KeywordQuery:
@@ -61,41 +72,50 @@ class KeywordQuery:
         self._terms = sorted((t for t in terms if len(t.positions)), key=lambda t: -t.rarity)
 
     def scores(self, positions: Ints) -> Array:
-        totals = np.zeros(len(positions))
-        for term in self._terms:
-            term.add_scores(positions, totals)
-        return totals.round(6)
+        return _scores(self._terms, positions).round(6)
 
     def top(self, k: int, matches: Matches) -> Ints:
-        """The positions of the best k matching documents, in no order."""
-        if not self._terms:
+        """The positions of the best k matching documents, best first."""
+        terms = self._terms
+        if not terms:
             return np.empty(0, np.int64)
-        bar = self._first_bar(k, matches) - _ROUNDING
-        # A document with none of the `needed` terms can't reach the bar on the rest.
-        rest = np.cumsum([0, *(term.most for term in reversed(self._terms))])[::-1]
-        needed = max(1, int(np.count_nonzero(rest[:-1] >= bar)))
-        dense = np.zeros(len(self._terms[0].lengths.by_position), np.float32)
-        for term in self._terms[:needed]:
-            np.add.at(dense, term.positions, term.all_scores)
-        positions = _allowed(np.flatnonzero(dense > max(0, bar - rest[needed])), matches)
-        totals = dense[positions].astype(np.float64)
-        for done in range(needed, len(self._terms) + 1):
-            if len(positions) > k:
-                bar = max(bar, np.partition(totals, -k)[-k] - _ROUNDING)
-                hopeful = totals + rest[done] >= bar
-                positions, totals = positions[hopeful], totals[hopeful]
-            if done < len(self._terms):
-                self._terms[done].add_scores(positions, totals)
-        return positions[np.argsort(-totals.round(4), kind="stable")[:k]]
+        rest = [*accumulate((term.most for term in reversed(terms)), initial=0.0)][::-1]
+        partial = np.zeros(len(terms[0].lengths.by_position), np.float32)
+        bar, done, spent = 0.0, 0, 0  # k documents are known to reach the bar
+        positions = np.empty(0, np.int64)
+        # Add up whole terms, rarest first, until the others together can't reach the bar.
+        while done < len(terms) and rest[done] >= bar:
+            budget = 2 * (spent + len(terms[done].positions)) + _FIRST_POSTINGS
+            seen = [positions]
+            while done < len(terms) and rest[done] >= bar and spent + len(terms[done].positions) <= budget:
+                term = terms[done]
+                before = partial.take(term.positions)
+                partial[term.positions] = before + term.all_scores
+                seen.append(_allowed(term.positions[before == 0], matches))
+                done, spent = done + 1, spent + len(term.positions)
+            positions = np.concatenate(seen)
+            if len(positions) >= k:
+                totals = partial.take(positions)
+                leaders = totals.argpartition(-min(_LEADERS * k, len(totals)))[-_LEADERS * k :]
+                whole = totals[leaders] + _scores(terms[done:], positions[leaders])
+                bar = max(bar, np.partition(whole, -k)[-k] - _ROUNDING)
+        totals = partial.take(positions)
+        while True:
+            hopeful = (totals >= bar - rest[done]).nonzero()[0]
+            positions, totals = positions.take(hopeful), totals.take(hopeful)
+            if done == len(terms):
+                return positions[np.lexsort((positions, -totals.round(4)))[:k]]
+            step = 1 if len(positions) > _FEW else len(terms) - done
+            totals += _scores(terms[done : done + step], positions)
+            done += step
 
-    def _first_bar(self, k: int, matches: Matches) -> float:
-        """A score that k documents reach, from a few that have the rarest terms."""
-        seeds, wanted = np.empty(0, np.int64), max(_SEED_ROWS, 2 * k)
-        for term in self._terms:
-            seeds = np.union1d(seeds, _allowed(term.positions, matches)[:wanted])
-            if len(seeds) >= 2 * k:
-                break
-        return float(np.partition(self.scores(seeds), -k)[-k]) if len(seeds) >= k else 0.0
+
+def _scores(terms: list[_Term], positions: Ints) -> Array:
+    if not terms:
+        return np.zeros(len(positions))
+    counts = np.array([term.counts_at(positions) for term in terms], np.float32)
+    shares = counts / (counts + terms[0].lengths.damping(positions))
+    return (shares * np.array([[term.most] for term in terms])).sum(axis=0)
 
 
 def _allowed(positions: Ints, matches: Matches) -> Ints:

@@ -22,8 +22,8 @@ from vecsearch.search.request import Request
 from vecsearch.store.snapshot import Snapshot
 
 _HITS_AT_ONCE = 640  # queries go to FAISS in groups, which share each pass over the codes
-_FUSED_DEPTH = 30
-KEYWORD_SHARE = 0.5
+_FUSED_DEPTH = 10  # at least this many come from each ranking
+KEYWORD_SHARE = 0.4
 
 
 class Candidates:
