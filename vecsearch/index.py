@@ -80,7 +80,7 @@ class Index:
     def open(cls, path: StrPath) -> Self:
         index = cls(path)
         try:
-            _ = index.encoder  # so that damage shows now
+            len(index)  # the model loads later, so documents can be rescued if it is damaged
         except BaseException:
             index.close()
             raise

@@ -141,7 +141,10 @@ training_options = _group(
     click.Option(["--algorithm"], type=_choice(ALGORITHMS), help="[default: skipgram]"),
     click.Option(["--size"], type=POSITIVE, metavar="N", help="Dimensions. [default: 100]"),
     click.Option(
-        ["--window"], type=POSITIVE, metavar="N", help="Words of context on each side. [default: 5]"
+        ["--window"],
+        type=POSITIVE,
+        metavar="N",
+        help="Words of context on each side. [default: 5, or 10 for a tiny corpus]",
     ),
     click.Option(
         ["--epochs"], type=POSITIVE, metavar="N", help="[default: more for a smaller corpus]"

@@ -7,7 +7,7 @@ row is lost data, so a difference holds a pair apart unless it is known to be ha
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from itertools import accumulate, pairwise, product
 
 import numpy as np
@@ -87,6 +87,11 @@ def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
     if only_a and only_b and not paraphrases:
         return True
     differing = {*only_a, *only_b}
+    # In a statement, a word in a light word's place is a swap too: "in" and "near".
+    replaced = (b.words - a.words if only_a else a.words - b.words) & lists.LIGHT - lists.ARTICLES
+    is_small_change = len(differing) == 1 if paraphrases else bool(differing)
+    if is_small_change and replaced and not (a.is_question and b.is_question):
+        return True
     pivotal = {word for word in differing if word in lists.PIVOTAL or stem(word) in lists.PIVOTAL}
     if paraphrases:
         return (
@@ -140,11 +145,14 @@ def _length(word: str) -> float:
 
 @lru_cache(maxsize=1 << 16)
 def _are_kin(one: str, other: str) -> bool:
-    """Forms of one word: invest and investment, flavour and flavor."""
-    shared = max(4, min(len(one), len(other)) - 2)
-    if one[:shared] != other[:shared]:
-        return False
-    if one.endswith(lists.OPPOSING_ENDINGS) or other.endswith(lists.OPPOSING_ENDINGS):
+    """Forms of one word: invest and investment, flavour and flavor, but not Niger and Nigeria."""
+    first, second = (
+        reduce(lambda w, pair: w.replace(*pair), lists.SPELLINGS, w) for w in (one, other)
+    )
+    if not any(
+        first[:cut] == second[:cut] and {first[cut:], second[cut:]} <= lists.ENDINGS
+        for cut in range(4, len(first) + 1)
+    ):
         return False
     return bool(_dictionary().score_pairs([[one]], [[other]])[0] >= _KIN_COSINE)
 

@@ -93,7 +93,11 @@ class Reading:
     @cached_property
     def bare(self) -> list[str]:
         """The tokens without articles, or emoji, which `symbols` has."""
-        return [t for kind, t in self.tokens if t not in lists.ARTICLES and (kind != MARK or not is_emoji(t))]
+        return [
+            t
+            for kind, t in self.tokens
+            if t not in lists.ARTICLES and (kind != MARK or not is_emoji(t))
+        ]
 
     @cached_property
     def is_english(self) -> bool:

@@ -70,13 +70,17 @@ PIVOTAL = _words("""
     almost nearly only except unless but against anti ex former late fake false wrong bad worse
     worst poor less least too little off out down over under above below before after until since
     again instead away lack fail refuse deny stop quit end avoid ban rarely seldom unlikely
-    allegedly supposedly maybe might may perhaps probably un dis mis pre post why when where
+    must ought allegedly supposedly maybe might may perhaps probably un dis mis pre post why when where
     he she man woman boy girl yesterday today tomorrow next last previous minus plus per
 """)
 OFTEN_IMPLIED = _words("why when where out off over today next per too end")
 
-# Words that start alike and have close vectors count as one, unless just one ends like this.
-OPPOSING_ENDINGS = ("less", "ful", "ee", "ess", "phobia", "phobic", "free")
+# Words with close vectors count as one if they differ only in such endings, or in spelling.
+ENDINGS = _words("""
+    e s es d ed ied y ly ily ing ment ion ions ation ional al ic ical ity ive ness ance ence ant
+    ent ous ious n an ian ese i er ier est iest
+""") | {""}
+SPELLINGS = (("our", "or"), ("is", "iz"), ("ll", "l"), ("tre", "ter"), ("nce", "nse"), ("oe", "e"))
 
 ARTICLES = _words("a an the")
 PERSONS = _canonical("i me my, we us our, you your, he him his, she her, they them their")

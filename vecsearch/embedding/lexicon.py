@@ -91,7 +91,9 @@ class Lexicon:
         ids, fresh = np.empty(len(keys), np.int32), np.empty(len(text) + len(keys), np.uint8)
 
         def new_chunks(simple: bool, known: int) -> str:
-            size = kernels.intern_chunks(text, keys, spans, simple, self._chunk_slots, known, ids, fresh)
+            size = kernels.intern_chunks(
+                text, keys, spans, simple, self._chunk_slots, known, ids, fresh
+            )
             return fresh[:size].tobytes().decode()
 
         words = new_chunks(True, self._known_words.size).split()
@@ -100,7 +102,9 @@ class Lexicon:
             tokens = np.array(split_lines(others), object)
             is_break = tokens == "\n"
             breaks = is_break.nonzero()[0]
-            word_bounds = np.concatenate([word_bounds, len(words) + breaks - np.arange(len(breaks))])
+            word_bounds = np.concatenate(
+                [word_bounds, len(words) + breaks - np.arange(len(breaks))]
+            )
             words += tokens[~is_break].tolist()
         if len(word_bounds) > 1:
             self._learn(words, word_bounds, compiled=True)

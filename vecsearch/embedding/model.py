@@ -88,8 +88,14 @@ def _fits_kernels(model: Model) -> bool:
     if model.kind not in get_args(Kind) or any(model.arrays[name].ndim != 1 for name in needed):
         return False
     if model.kind == "ngrams":
-        return 0 < model.settings["min_n"] and model.settings["max_n"] < 64 and model.settings["buckets"] > 0
-    return all(len(model.arrays[name]) > (0x2581 if model.kind == "pieces" else 0) for name in needed)
+        return (
+            model.settings["min_n"] > 0
+            and model.settings["max_n"] < 64
+            and model.settings["buckets"] > 0
+        )
+    return all(
+        len(model.arrays[name]) > (0x2581 if model.kind == "pieces" else 0) for name in needed
+    )
 
 
 def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:

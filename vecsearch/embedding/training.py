@@ -17,6 +17,7 @@ from vecsearch.runtime.feedback import Advance, progress
 from vecsearch.runtime.files import StrPath, replacing
 
 _LONGEST_SENTENCE = 10_000  # gensim drops the words after this many
+_TINY = 10_000  # words; then all of them count as frequent, and context is scarce
 _TEXT_SUFFIXES = (".txt", ".vec")
 
 
@@ -26,7 +27,7 @@ class Training:
 
     algorithm: Literal["cbow", "skipgram", "fasttext"] = "skipgram"
     size: int = 100
-    window: int = 5
+    window: int | None = None
     epochs: int | None = None
     min_count: int | None = None
     seed: int = 1
@@ -60,10 +61,10 @@ class Training:
             epochs = self.epochs or min(100, max(5, 5_000_000 // max(words, 1)))
             workers = self.workers or (1 if words < 100_000 else threads.cores())
             settings = {
-                "vector_size": self.size, "window": self.window, "min_count": min_count,
+                "vector_size": self.size, "window": self.window or (5 if words > _TINY else 10), "min_count": min_count,
                 "epochs": epochs, "seed": self.seed % 2**32, "workers": workers,
                 "sg": int(self.algorithm != "cbow"),
-                "sample": 1e-3 if words > 10_000 else 0,  # in a tiny corpus every word is frequent
+                "sample": 1e-3 if words > _TINY else 0,
             }  # fmt: skip
             if self.algorithm == "fasttext":
                 model = FastText(bucket=min(2_000_000, max(10_000, words)), **settings)

@@ -128,5 +128,5 @@ def _parse_line(number: int, line: bytes, dim: int, name: str) -> tuple[bytes, l
     if found != dim:
         cut = not line.endswith(b"\n") and found < dim
         fault = "is cut short" if cut else "is ragged"
-        raise ModelError(f"{name} {fault}: line {number:,} has {found} numbers, not {dim}.")
+        raise ModelError(f"{name} {fault}: line {number} has {found} numbers, not {dim}.")
     return b" ".join(fields[:-dim]), list(map(float, fields[-dim:]))

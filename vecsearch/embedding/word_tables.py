@@ -22,6 +22,7 @@ from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.files import cache_folder, replacing
 
 CONVERTED_FROM = 4 << 20  # bytes; smaller files are quicker to parse again than to keep
+_PICKLE_MAGIC = b"\x80"
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 
 
@@ -55,7 +56,7 @@ def from_file(path: Path, name: str, limit: int | None, allow_pickle: bool) -> M
             head = file.read(1 << 18)
         if head[8:9] == b"{" and b'"vecsearch"' in head:
             return Model.open(path)
-        is_pickle = head[:1] == b"\x80" and head[1:2] in b"\2\3\4\5"
+        is_pickle = head.startswith(_PICKLE_MAGIC)
         if is_pickle and not allow_pickle:
             raise ModelError(
                 f"{name} is a pickle, which can run any code when loaded; if you trust it, "
@@ -93,7 +94,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
 
 
 def _read(path: Path, name: str, head: bytes, limit: int | None, scratch: IO[bytes]) -> Model:
-    if head[:1] == b"\x80" or head.startswith(_FASTTEXT_MAGIC):
+    if head.startswith((_PICKLE_MAGIC, _FASTTEXT_MAGIC)):
         return from_gensim(_load_with_gensim(path, name, head), name)
     if head.startswith(b"PK\3\4"):
         raise ModelError(f"{name} is a zip archive; unpack it and give the vector file inside.")
@@ -118,7 +119,7 @@ def _load_with_gensim(path: Path, name: str, head: bytes) -> Any:
     from gensim.utils import SaveLoad
 
     try:
-        if not head.startswith(_FASTTEXT_MAGIC):
+        if head.startswith(_PICKLE_MAGIC):
             loaded = SaveLoad.load(str(path.resolve()))
             if not hasattr(getattr(loaded, "wv", loaded), "index_to_key"):
                 raise ValueError("it holds no word vectors")

@@ -26,7 +26,7 @@ def copy_kept(source: Source, labels: Sequence[Any], kept: Mask, target: Path) -
     """
     wanted = TABLE_SUFFIXES.get(format_suffix(target))
     file = source.files[0] if len(source.files) == len(source.parts) == 1 else None
-    own = file and (file.format or "").removesuffix("-unquoted")
+    own = file and (file.format or "").partition("-")[0]
     formats = {part.format for part in source.files}
     if not formats or formats & {"text", "html"} or source.options.split:
         shape = writing.flattened if wanted in ("csv", "tsv", "xlsx") else dict

@@ -15,7 +15,7 @@ _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1251", "cp932", "gb18030", "cp949",
 )  # fmt: skip
-_MOJIBAKE = re.compile("Ã[\x80-\xbf]|â€|ðŸ|Р[°-»]Р")  # UTF-8, read as something else
+_UTF_8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2,3}")
 
 
 class Text:
@@ -59,7 +59,8 @@ class Text:
                 f"{self.source.name} doesn't look like text; if it is, name its --encoding."
             )
         if not found.startswith("utf"):
-            if _MOJIBAKE.search(block.decode(found, "replace")):
+            high = block.translate(None, bytes(range(128)))
+            if 3 * sum(map(len, _UTF_8_LETTER.findall(block))) >= 2 * len(high):  # broken UTF-8
                 self.encoding = "utf-8"
                 broken = block.decode("utf-8", "replace").partition("\ufffd")[0]
                 raise self._undecodable(line + broken.count("\n"))
@@ -68,7 +69,7 @@ class Text:
 
     def _undecodable(self, line: int) -> InputError:
         return InputError(
-            f"{self.source.name}, line {line:,}: these bytes are not {self.encoding} text; "
+            f"{self.source.name}, line {line}: these bytes are not {self.encoding} text; "
             "repair the line, or name the right --encoding."
         )
 
@@ -94,7 +95,7 @@ def line_blocks(blocks: Iterable[str], name: str) -> Iterator[Lines]:
         unfinished.append(rest)
         size += len(rest)
         if size > ROW_CHARACTERS:
-            raise too_long(f"{name}, line {number:,}")
+            raise too_long(f"{name}, line {number}")
     if size:
         yield Lines(number, ["".join(unfinished)], "")
 

@@ -2,13 +2,13 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, dropwhile, islice
 from typing import NamedTuple
 
 from vecsearch.errors import InputError
 from vecsearch.formats.decoding import Lines, too_long
+from vecsearch.formats.inputs import Input
 from vecsearch.limits import ROW_CHARACTERS
 
 ONE_COLUMN = "\ud800"  # a delimiter that no decoded text has
@@ -47,7 +47,7 @@ def csv_rows(
             rows.extend(islice(reader, 1))
             rows.extend(islice(reader, fed - reader.line_num))  # about the rest of this block
         except csv.Error as error:
-            place = f"{name}, line {_starts((before or 0) + done + 1, rows)[-1]:,}"
+            place = f"{name}, line {_starts((before or 0) + done + 1, rows)[-1]}"
             raise _explain(error, place, delimiter) from error
         if not rows:
             return
@@ -74,7 +74,7 @@ def _explain(error: csv.Error, place: str, delimiter: str) -> InputError:
     )
 
 
-def tsv_rows(blocks: Iterable[Lines], name: str, may_quote: bool) -> Iterator[Rows]:
+def tsv_rows(blocks: Iterable[Lines], source: Input, may_quote: bool) -> Iterator[Rows]:
     """Many TSV files don't quote at all; the first block with a quote in it shows which kind."""
     blocks = iter(blocks)
     for block in blocks:
@@ -82,9 +82,13 @@ def tsv_rows(blocks: Iterable[Lines], name: str, may_quote: bool) -> Iterator[Ro
             ahead = list(islice(blocks, 1))
             blocks = chain(ahead, blocks)
             if _uses_quoting([block, *ahead]):
-                yield from csv_rows(chain([block], blocks), name, "\t")
+                yield from csv_rows(chain([block], blocks), source.name, "\t")
             else:
-                yield from tsv_rows(chain([block], blocks), name, may_quote=False)
+                if any(cell[:1] == '"' for line in block.lines for cell in line.split("\t")):
+                    source.notice(
+                        "quotes were read as text; if they enclose cells, use --format tsv-quoted."
+                    )
+                yield from tsv_rows(chain([block], blocks), source, may_quote=False)
             return
         cells = [line.removesuffix("\r").split("\t") for line in block.lines]
         for row in (row for row in cells if len(row) == 1 and not row[0]):
@@ -101,14 +105,13 @@ def _uses_quoting(blocks: list[Lines]) -> bool:
     runs_past_sample = len(blocks) > 1 and bare.count("\n") > judged // 2 and bare[-1:] in "\t\n"
     if not quoted or (has_stray_quote and not runs_past_sample):
         return False
-    widths = Counter(line.count("\t") for line in text.split("\n") if line.strip())
-    lines_stand_alone = len(widths) == 1
     if blocks[0].first == 1 and _QUOTED_CELL.match(text) and "\n" not in quoted[0]:
         return True  # even the header is quoted
-    if any('""' in cell for cell in quoted):
+    if any('""' in cell or "\r" in cell.replace("\r\n", "") for cell in quoted):
         return True
     if any("\n" in cell or "\t" in cell for cell in quoted):
-        # A tweet may open a quote that a later one closes: whole lines are never merged.
-        merged = any("\n" in cell and cell.count("\t") >= max(widths) for cell in quoted)
-        return not (lines_stand_alone or (merged and widths.most_common(1)[0][0] == max(widths)))
+        # A tweet may open a quote that a later one closes, so whole rows are never merged.
+        lines = dropwhile(lambda line: "\t" not in line, filter(None, text.split("\n")))
+        breaks_differ = "\r\n" in bare and any(re.search("(?<!\r)\n", cell) for cell in quoted)
+        return breaks_differ or len({line.count("\t") for line in lines if line != "\r"}) > 1
     return "," not in bare and all("," in cell for cell in quoted)  # Excel quotes for commas too

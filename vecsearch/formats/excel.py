@@ -21,7 +21,7 @@ MOST_UNPACKED_BYTES = 2_000_000_000
 MOST_CELLS = 100_000_000
 _EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
-_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|\A\s(?=\s*\Z)|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def sheet_values(path: Path, source: Input, wanted: str | None) -> tuple[str, Iterator[list[Any]]]:
@@ -37,7 +37,8 @@ def sheet_values(path: Path, source: Input, wanted: str | None) -> tuple[str, It
         if not names:
             listed = ", ".join(map(excerpt, book.sheet_names))
             raise InputError(f"{source.name} has no sheet {excerpt(wanted)}; it has {listed}.")
-        sheet = next((s for s in map(book.get_sheet_by_name, names) if s.height), None)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
     except VecsearchError:
         raise
     except (calamine.CalamineError, zipfile.BadZipFile, ValueError) as error:

@@ -129,8 +129,8 @@ class File:
             blocks, delimiter = chain([Lines(2, block.lines[1:], block.end)], blocks), hint[1]
         elif self.format != "csv" and not (is_evident and "\t" not in head):
             delimiter = "\t"
-        if delimiter == "\t":
-            return delimited.tsv_rows(blocks, self.source.name, self.format != "tsv-unquoted")
+        if delimiter == "\t" and self.format != "tsv-quoted":
+            return delimited.tsv_rows(blocks, self.source, self.format != "tsv-unquoted")
         return delimited.csv_rows(blocks, self.source.name, delimiter, spaced)
 
 

@@ -16,6 +16,7 @@ from vecsearch.runtime.arrays import Array, Floats, Mask, nonzero_rows, slices
 _ROUNDING = 2e-6  # of a float32 inner product, and of a score as shown
 _LIKELY_ERROR = 3 / 12**0.5  # three standard deviations of one-byte rounding, in scales
 _SURPRISE = 2.7  # standard deviations by which a row may beat its four-bit estimate
+_FEWEST_DIMENSIONS = 20  # with fewer, four-bit codes tell too few rows apart
 _TRAINING_ROWS = 4096
 _FAISS_SECONDS_PER_CODE = 2.5e-6
 _SCAN_ROWS = 1 << 16
@@ -115,7 +116,7 @@ class CompressedVectors:
     @classmethod
     def build(cls, codes: Codes) -> "CompressedVectors":
         dim = codes.values.shape[1]
-        width = max(4 if dim > 128 else 2 if dim > 16 else 1, -(-dim // 256))
+        width = max(4 if dim > 128 else 2 if dim > 40 else 1, -(-dim // 256))
         groups = -(-dim // width)
         plain = faiss.IndexPQ(groups * width, groups, 4, faiss.METRIC_INNER_PRODUCT)
         plain.pq.cp.niter, plain.pq.cp.min_points_per_centroid = 8, 1
@@ -157,7 +158,11 @@ class CompressedVectors:
     def probe(self, queries: Floats, depth: int, allowed: Selection, exact: bool) -> Candidates:
         depth = min(depth, allowed.count)
         # Reading a one-byte row costs as much as scanning sixty four-bit ones.
-        if exact or allowed.count < max(len(self) // 64, 4 * depth):
+        if (
+            exact
+            or self.index.d < _FEWEST_DIMENSIONS
+            or allowed.count < max(len(self) // 64, 4 * depth)
+        ):
             return self._probe_all(queries, depth, allowed, exact)
         estimates, rows = _scan(self.index, _padded(queries, self.index.d), depth, allowed)
         if rows[:, -1].min() < 0:  # the scan's 16-bit sums can't tell the lowest from nothing

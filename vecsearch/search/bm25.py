@@ -87,7 +87,11 @@ class KeywordQuery:
         while done < len(terms) and rest[done] >= bar:
             budget = 2 * (spent + len(terms[done].positions)) + _FIRST_POSTINGS
             seen = [positions]
-            while done < len(terms) and rest[done] >= bar and spent + len(terms[done].positions) <= budget:
+            while (
+                done < len(terms)
+                and rest[done] >= bar
+                and spent + len(terms[done].positions) <= budget
+            ):
                 term = terms[done]
                 before = partial.take(term.positions)
                 partial[term.positions] = before + term.all_scores

@@ -24,7 +24,7 @@ _UNFILTERED_DEPTH = 50  # times k
 def search(
     snapshot: Snapshot, view: View, texts: Sequence[str], request: Request
 ) -> list[list[Hit]]:
-    if not view.parts:
+    if not snapshot.state.documents:
         return [[] for _ in texts]
     queries = view.encoder.encode(texts)
     results = _filtered_afterwards(snapshot, view, texts, queries, request) or _ranked(

@@ -37,11 +37,15 @@ class Connection:
                 isolation_level=None,
                 check_same_thread=False,
             )
+        except sqlite3.Error as error:
+            raise self.translate(error) from error
+        try:
             self.raw.executescript("""
                 PRAGMA trusted_schema = OFF; PRAGMA synchronous = FULL;
                 PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536;
             """)
         except sqlite3.Error as error:
+            self.raw.close()
             raise self.translate(error) from error
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:

@@ -150,8 +150,9 @@ class Database:
             self._empty_log(connection)
 
     def _remove_unused_files(self, connection: Connection) -> None:
-        used = connection.run("SELECT model FROM state UNION ALL SELECT name FROM segments")
-        files.remove_unused(self.folder, {name for (name,) in used})
+        models = [name for (name,) in connection.run("SELECT model FROM state")]
+        segments = [name for (name,) in connection.run("SELECT name FROM segments")]
+        files.remove_unused(self.folder, segments, models)
 
     def _empty_log(self, connection: Connection) -> bool:
         result = connection.run_unless_busy("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -223,7 +224,7 @@ class Database:
                     self._lock(connection, wait=False)
                     if version and read_state(connection):
                         return
-                    files.remove_unused(self.folder, ())
+                    files.remove_unused(self.folder, (), ())
                     files.remove_database(self.folder)
                     connection.verified = False
                 finally:

@@ -51,10 +51,13 @@ def foreign_files(folder: Path) -> list[str]:
     return sorted(path.name for path in folder.iterdir() if path.name not in ours)
 
 
-def remove_unused(folder: Path, used: Collection[str]) -> None:
+def remove_unused(folder: Path, segments: Collection[str], models: Collection[str]) -> None:
     """Delete superseded files and drafts. Call it only while holding the write lock."""
-    for name in own_files(folder):
-        if name not in used:
+    present = own_files(folder)
+    if any(model not in present for model in models):
+        return  # the database may be what is wrong, and a model can't be made again
+    for name in present:
+        if name not in segments and name not in models:
             with suppress(OSError):  # Windows keeps a file that a reader has open
                 (folder / name).unlink()
 

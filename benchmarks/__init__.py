@@ -1,0 +1,1 @@
+"""vecsearch beside its peers. See docs/benchmarks.md."""

@@ -1,0 +1,30 @@
+"""The figures on public data that docs/benchmarks.md reports."""
+
+import numpy as np
+from gensim.models import KeyedVectors
+
+from benchmarks import analysis, quality
+from vecsearch import read
+from vecsearch.embedding.words import split_words
+
+
+def test_the_default_model_meets_its_targets(data):
+    figures = list(quality.figures(data, rerank=False))
+    assert [f for f in figures if not (f.least or 0) <= f.value <= (f.most or 100)] == []
+
+
+def test_clusters_match_tags_as_well_as_kmeans(data):
+    ours, theirs = analysis.mutual_information(data)
+    assert ours >= theirs
+
+
+def test_sms_vectors_equal_the_textbook_loop(cli, data):
+    spam = data / "raw/spam.csv"
+    cli("train", spam, "-o", "sms.bin", "--epochs", 50, "--seed", 42, "--workers", 1)
+    cli("embed", spam, "-m", "sms.bin", "-o", "X.npy", "--no-normalize")
+    vectors, expected = KeyedVectors.load_word2vec_format("sms.bin", binary=True), []
+    for text in read(spam).texts():
+        known = [vectors[word] for word in split_words(text) if word in vectors]
+        expected.append(np.mean(known, axis=0) if known else np.zeros(100))
+    assert np.load("X.npy").shape == (5572, 100)
+    np.testing.assert_allclose(np.load("X.npy"), expected, atol=1e-5)
