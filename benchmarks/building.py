@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import statistics
 from pathlib import Path
@@ -97,7 +98,7 @@ def run(bench: Bench) -> None:
         shutil.copytree(bench.index(size), bench.fresh(f"copy-{size}"))
         for size in (bench.size, 10_000)
     )
-    large, small = (isolated(_one_document, copy, bench.queries[:600]) for copy in copies)
+    large, small = (isolated(_one_document, copy, bench.queries[:3000]) for copy in copies)
     for change in large:
         ratio(f"{change} one document (mean)", large[change], "in 10,000", small[change], "ms", 0.5)
 
@@ -107,7 +108,8 @@ def _one_document(path: Path, texts: list[str]) -> dict[str, float]:
     from vecsearch import Document, Index
 
     with Index.open(path) as index:
-        index.encoder.encode(texts * 20)  # loads the kernels, which is not a cost of either size
+        os.sync()  # of the copy
+        index.encoder.encode(texts * 40)  # loads the kernels, which is not a cost of either size
         step = len(index) // len(texts)
         changes = {
             "Add": lambda n: index.add([texts[n]]),

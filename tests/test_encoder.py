@@ -83,14 +83,15 @@ def test_a_text_gets_the_same_vector_alone_or_in_a_batch():
         )
 
 
-def test_pieces_are_those_of_the_real_tokenizer():
+@pytest.mark.parametrize("compiled", [False, True])
+def test_pieces_are_those_of_the_real_tokenizer(compiled):
     folder = Path(find_spec("wordllama").origin).parent
     tokenizer = Tokenizer.from_file(str(folder / "tokenizers/l2_supercat_tokenizer_config.json"))
     draw = random.Random(0)
     known = [piece[1:] for piece in sorted(tokenizer.get_vocab()) if piece[0] == "▁"]
-    known = [word for word in known if word.isascii() and word.isalpha()]
-    words = draw.sample(known, 2000) + ["".join(draw.sample(known, 2)) for _ in range(2000)]
-    spelled = spell(Encoder.load().model, words, compiled=False)
+    latin = [word for word in known if word.isascii() and word.isalpha()]
+    words = [*filter(str.isalpha, known), *("".join(draw.sample(latin, 2)) for _ in range(2000))]
+    spelled = spell(Encoder.load().model, words, compiled)
     for word, rows in zip(words, np.split(spelled.rows, spelled.starts[1:-1]), strict=True):
         expected = tokenizer.encode(word, add_special_tokens=False).ids
         assert rows.tolist() == [row for row in expected if row != tokenizer.token_to_id("▁")]

@@ -36,7 +36,9 @@ def demo(modelling: Modelling, train: bool, form: str | None) -> None:
       vecsearch demo --dim 50
     """
     from vecsearch.index import Index
+    from vecsearch.store.schema import import_sqlite_utils_alone
 
+    import_sqlite_utils_alone()
     model = {"model": modelling.named(), "train": train, **modelling.shaping}
     with (
         tempfile.TemporaryDirectory() as folder,

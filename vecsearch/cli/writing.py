@@ -86,7 +86,9 @@ def build(
       cat titles.txt | vecsearch build titles - --train
     """
     from vecsearch.index import Index
+    from vecsearch.store.schema import import_sqlite_utils_alone
 
+    import_sqlite_utils_alone()
     source, model = reading(*sources), _model_arguments(modelling, train, training)
     with Index.create(index_path(name), source, replace=replace, **model) as index:
         assert index.build_report

@@ -53,13 +53,20 @@ def default_model() -> Model:
 
 
 def _merges(pieces: _Pieces) -> Array:
-    table, vocab = [0] * (1 << 17), pieces.vocab
-    for merge in pieces.merges:
-        first, second = merge.split(" ")
-        left, right = vocab[first], vocab[second]
-        entry = left << 32 | right << 16 | vocab[first + second]
-        table[kernels.merge_slot(table, left, right)] = entry
-    return np.array(table, np.int64)
+    """The hash table, filled a probe at a time for all entries together."""
+    text = "\n".join(pieces.merges)
+    sides, joined = (
+        np.fromiter(map(pieces.vocab.__getitem__, text.replace(" ", gap).split("\n")), np.int64)
+        for gap in ("\n", "")
+    )
+    entries = sides[0::2] << 32 | sides[1::2] << 16 | joined
+    table, slots = np.zeros(kernels.MERGE_SLOTS, np.int64), kernels.first_slot(entries >> 16)
+    while len(entries):
+        free = table[slots] == 0
+        table[slots[free]] = entries[free]
+        waiting = table[slots] != entries
+        entries, slots = entries[waiting], (slots[waiting] + 1) % len(table)
+    return table
 
 
 def _random_rows(dim: int) -> Array:

@@ -121,13 +121,12 @@ class Encoder:
         sizes = np.fromiter(map(len, items), np.int64, len(items))
         characters = int(sizes.sum()) * (1 if whole else 4)
         compiled = jit.worth_compiling(_SECONDS_PER_CALL + characters * _SECONDS_PER_CHARACTER)
-        table = self.model.table(compiled)
 
         def average(job: tuple[Bags, slice]) -> None:
             bags, block = job
             out = room_for(block)
             pool(
-                table,
+                self.model.vectors,
                 bags.entries,
                 bags.ids,
                 bags.bounds,

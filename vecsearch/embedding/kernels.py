@@ -24,6 +24,7 @@ _MIX = 0x9E3779B97F4A7C15
 _NO_MERGE = 1 << 30
 _BITS_31 = (1 << 31) - 1
 HASHED_ROWS = 4096
+MERGE_SLOTS = 1 << 17
 _NUMBER_LENGTH = 15.0  # for scale: a row of the default table is about 13 long
 _SPELLED_LENGTH = 9.0
 
@@ -140,6 +141,17 @@ def _length(vector: Buffer) -> float:
     return np.sqrt(total)
 
 
+@helper
+def _number(value: Any) -> Any:
+    """A table's float32 as it is, or its float16, which numba lacks, from the same bits as int16.
+
+    Moved into a float32's place, those bits are the number times 2**-112.
+    """
+    if isinstance(value, np.int16):
+        return np.int32(np.int32(value) << 13 & -0x70000001).view(np.float32) * np.float32(2.0**112)
+    return value
+
+
 @Kernel
 def pool(
     table: Buffer,
@@ -153,14 +165,29 @@ def pool(
     lengths: Buffer,
 ) -> None:
     """Sum the weighted table rows of each text's entries; see `pooling.pool`."""
+    # The terms are listed first, each text's padded to a multiple of four with weights of zero.
+    # Four rows can then be fetched from memory at once.
+    count = 4 * len(bounds)
+    for entry in ids:
+        count += starts[entry + 1] - starts[entry]
+    listed, factors = np.zeros(count, np.uint32), np.zeros(count, np.float32)
+    ends, count = np.zeros(len(bounds), np.int64), 0
+    for text in range(len(bounds) - 1):
+        for at in range(bounds[text], bounds[text + 1]):
+            for term in range(starts[ids[at]], starts[ids[at] + 1]):
+                listed[count], factors[count] = rows[term], weights[term]
+                count += 1
+        ends[text + 1] = count = (count + 3) // 4 * 4
+
     total = np.empty(table.shape[1], np.float32)
     for text in range(len(bounds) - 1):
         total.fill(0)
-        for at in range(bounds[text], bounds[text + 1]):
-            for term in range(starts[ids[at]], starts[ids[at] + 1]):
-                row, weight = rows[term], weights[term]
-                for d in range(len(total)):
-                    total[d] += weight * table[row, d]
+        for at in range(ends[text], ends[text + 1], 4):
+            a, b, c, e = listed[at], listed[at + 1], listed[at + 2], listed[at + 3]
+            u, v, w, x = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
+            for d in range(len(total)):
+                half = total[d] + u * _number(table[a, d]) + v * _number(table[b, d])
+                total[d] = half + w * _number(table[c, d]) + x * _number(table[e, d])
         length = np.float32(_length(total))
         lengths[text] = length
         if len(out):
@@ -170,24 +197,21 @@ def pool(
 
 
 @helper
-def merge_slot(merges: Buffer, left: int, right: int) -> int:
-    """Where a pair of pieces is, or belongs, in the hash table of merges.
-
-    An entry is `left << 32 | right << 16 | merged`, or 0.
-    """
-    pair = left << 16 | right
-    mask = len(merges) - 1
-    slot = (pair * 1640531527 >> 24) & mask
-    for _ in range(mask):
-        if merges[slot] == 0 or merges[slot] >> 16 == pair:
-            break
-        slot = (slot + 1) & mask
-    return slot
+def first_slot(pair: Any) -> Any:
+    """Where to start looking for `left << 16 | right` in the hash table of merges."""
+    return (pair * 1640531527 >> 24) & (MERGE_SLOTS - 1)
 
 
 @helper
 def _merged(merges: Buffer, left: int, right: int) -> int:
-    return merges[merge_slot(merges, left, right)] & 0xFFFF or _NO_MERGE
+    """An entry of the table is `left << 32 | right << 16 | merged`, or 0."""
+    pair = left << 16 | right
+    slot = first_slot(pair)
+    while merges[slot] >> 16 != pair:
+        if merges[slot] == 0:
+            return _NO_MERGE
+        slot = (slot + 1) & (MERGE_SLOTS - 1)
+    return merges[slot] & 0xFFFF
 
 
 @helper

@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 
+from vecsearch.embedding.kernels import MERGE_SLOTS
 from vecsearch.errors import ModelError, StorageError, UsageError
 from vecsearch.limits import check_count
 from vecsearch.runtime.arrays import Array, read_only
@@ -38,13 +38,6 @@ class Model:
     @property
     def dim(self) -> int:
         return int(self.vectors.shape[1])
-
-    def table(self, compiled: bool) -> Array:
-        return self._float32_vectors if compiled else self.vectors
-
-    @cached_property
-    def _float32_vectors(self) -> Array:
-        return read_only(self.vectors.astype(np.float32, copy=False))  # numba has no float16
 
     def cut(self, dim: int) -> "Model":
         check_count("dim", dim)
@@ -82,20 +75,24 @@ class Model:
 
 def _fits_kernels(model: Model) -> bool:
     """Kernels don't check bounds, and the file may be anyone's."""
-    needed = {"keys", "rows", *(["letter_pieces", "merges"] if model.kind == "pieces" else [])}
-    if model.kind == "tokenizer":
-        needed = {"tokenizer", "token_rows", "token_weights"}
-    if model.kind not in get_args(Kind) or any(model.arrays[name].ndim != 1 for name in needed):
+    arrays = model.arrays
+    if model.vectors.dtype not in (np.float16, np.float32):
         return False
-    if model.kind == "ngrams":
-        return (
-            model.settings["min_n"] > 0
-            and model.settings["max_n"] < 64
-            and model.settings["buckets"] > 0
-        )
-    return all(
-        len(model.arrays[name]) > (0x2581 if model.kind == "pieces" else 0) for name in needed
-    )
+    if model.kind == "tokenizer":
+        return len(arrays["token_rows"]) <= len(arrays["token_weights"]) and "tokenizer" in arrays
+    if model.kind == "ngrams" and not (
+        0 < model.settings["buckets"] and model.settings["max_n"] < 64
+    ):
+        return False
+    if model.kind == "pieces":
+        merges = arrays["merges"]
+        if (
+            merges.shape != (MERGE_SLOTS,)
+            or merges.all()
+            or len(arrays["letter_pieces"]) <= ord("▁")
+        ):
+            return False
+    return model.kind in get_args(Kind) and arrays["keys"].shape == arrays["rows"].shape
 
 
 def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:

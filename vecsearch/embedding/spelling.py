@@ -71,12 +71,17 @@ def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
     return counts, rows[:written], weights[:written]
 
 
+def _by_pieces_or_look_up(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+    """A word that is one piece merges into it anyway; looking it up first only pays in Python."""
+    return (_by_pieces if compiled else _by_look_up(_by_pieces))(model, words, compiled)
+
+
 def _by_ngrams(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
     least, most, buckets = (int(model.settings[key]) for key in ("min_n", "max_n", "buckets"))
     wrapped = [f"<{word}>".encode() for word in words]
     text = np.frombuffer(b"".join(wrapped), np.uint8)
     counts = np.empty(len(words), np.int64)
-    rows = np.empty(len(text) * max(most - least + 1, 0), np.int32)
+    rows = np.empty(len(text) * max(most, 0), np.int32)
     bounds = offsets(_lengths(wrapped))
     written = kernels.spell_ngrams(
         text, bounds, least, most, buckets, counts, rows, compiled=compiled
@@ -108,6 +113,6 @@ def _by_tokenizer(model: Model, words: Sequence[str], compiled: bool) -> Spellin
 _SPELLERS = {
     "words": _by_look_up(None),
     "ngrams": _by_look_up(_by_ngrams),
-    "pieces": _by_look_up(_by_pieces),
+    "pieces": _by_pieces_or_look_up,
     "tokenizer": _by_tokenizer,
 }

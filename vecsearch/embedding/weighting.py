@@ -59,7 +59,7 @@ def weigh(model: Model, words: Sequence[str], spelled: Entries, compiled: bool) 
     if model.weighting == "damped":
         each = np.arange(len(words) + 1)
         ids = each[:-1].astype(np.int32)
-        lengths = pool(model.table(compiled), spelled, ids, each, compiled=compiled)
+        lengths = pool(model.vectors, spelled, ids, each, compiled=compiled)
         factors = np.maximum(lengths, 1e-20, dtype=np.float64) ** (_DAMPING - 1)
     elif needs_fitting(model):
         raise UsageError(

@@ -1,6 +1,8 @@
 """The tables, as numbered migrations. docs/format.md describes them."""
 
 import sqlite3
+import sys
+from importlib import import_module
 from typing import Any
 
 APPLICATION_ID = 0x76656373  # "vecs"
@@ -43,6 +45,19 @@ def _version_1(db: Any) -> None:
 
 _MIGRATIONS = [_version_1]
 FORMAT_VERSION = len(_MIGRATIONS)
+
+
+def import_sqlite_utils_alone() -> None:
+    """Spare sqlite-utils its import of pandas: a third of a second, for types we never store.
+
+    It changes sqlite-utils for the whole process, so only the command line calls it.
+    """
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            import_module("sqlite_utils")
+        finally:
+            del sys.modules["pandas"]
 
 
 def migrate(connection: sqlite3.Connection) -> None:
