@@ -41,7 +41,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=everything, default=list(SECTIONS))
     parser.add_argument("--work", type=Path, help="keep indexes here, for later runs to reuse")
     arguments = parser.parse_args()
-    os.environ.update(ANONYMIZED_TELEMETRY="False", HF_HUB_DISABLE_TELEMETRY="1", LANCE_LOG="error")
+    os.environ.update(
+        ANONYMIZED_TELEMETRY="False",
+        HF_HUB_DISABLE_TELEMETRY="1",
+        LANCEDB_LOG="error",
+        LANCE_LOG="error",
+    )
     with tempfile.TemporaryDirectory() as scratch:
         work = (arguments.work or Path(scratch)).absolute()
         work.mkdir(exist_ok=True)

@@ -16,7 +16,7 @@ from vecsearch.formats.source import as_source
 from vecsearch.limits import check_between, check_count
 from vecsearch.neighbors import kmeans
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, as_scores, sample_of
+from vecsearch.runtime.arrays import Array, Floats, Ints, as_scores, nonzero_rows, sample_of, unit
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.files import StrPath
 
@@ -99,13 +99,12 @@ def cluster(texts: Any, k: int | None = None, *, model: Any = None, seed: int = 
     with threads.serial_blas(), progress("Clustering", len(items)) as advance:
         random = np.random.default_rng(seed)
         centres = _centres(sample, k or _choose_k(sample, random), random)
+        directions = unit(centres)
 
         def assign(block: slice, vectors: Floats) -> None:
-            best, scores = kmeans.nearest(vectors, centres)
-            labels[block], similarities[block] = (
-                np.where(vectors.any(axis=1), best, NO_CLUSTER),
-                scores,
-            )
+            best, _ = kmeans.nearest(vectors, centres)
+            labels[block] = np.where(nonzero_rows(vectors), best, NO_CLUSTER)
+            similarities[block] = (vectors @ directions.T)[np.arange(len(best)), best]
             advance(len(vectors))
 
         encoder.encode_each(items, assign)
@@ -113,7 +112,9 @@ def cluster(texts: Any, k: int | None = None, *, model: Any = None, seed: int = 
     by_size = np.argsort(-sizes, kind="stable")
     labels = np.append(np.argsort(by_size), NO_CLUSTER)[labels]
     by_size = by_size[: np.count_nonzero(sizes)]  # copies can leave a centre with no texts
-    result = Clustering([], labels, as_scores(similarities), centres[by_size], items, ids, encoder)
+    result = Clustering(
+        [], labels, as_scores(similarities), directions[by_size], items, ids, encoder
+    )
     result.clusters = _describe(result, sizes[by_size].tolist())
     return result
 
@@ -122,11 +123,12 @@ def _centres(sample: Floats, k: int, random: np.random.Generator) -> Floats:
     trial = sample[: max(_TRIAL_ROWS, 10 * k)]
 
     def attempt(own: np.random.Generator) -> tuple[Floats, float]:
-        return kmeans.refine(trial, kmeans.spread_out(trial, k, own), rounds=20)
+        directions, _ = kmeans.refine(trial, kmeans.spread_out(trial, k, own), rounds=6)
+        return kmeans.refine(trial, directions, rounds=20, by_tightness=True)
 
     attempts = threads.each(attempt, random.spawn(max(1, min(12, 400 // k))))
     best, _ = max(attempts, key=lambda result: result[1])
-    return kmeans.refine(sample, best, rounds=30)[0]
+    return kmeans.refine(sample, best, rounds=30, by_tightness=True)[0]
 
 
 def _choose_k(sample: Floats, random: np.random.Generator) -> int:

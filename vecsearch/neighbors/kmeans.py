@@ -1,4 +1,9 @@
-"""Spherical k-means."""
+"""Spherical k-means.
+
+A centre is a direction, and its length is how tight its cluster is: the members' mean cosine
+with it. Vague texts then gather in a loose cluster instead of blurring the tight ones, as in a
+von Mises-Fisher mixture. With all lengths at 1, every vector goes to its highest cosine.
+"""
 
 import numpy as np
 
@@ -9,10 +14,12 @@ _BLOCK_ROWS = 2048
 
 
 def nearest(vectors: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    """Each vector's nearest centre, and its inner product with it."""
+    """Each vector's centre, and how well it fits there."""
+    handicaps = np.vecdot(centres, centres) / 2
 
     def assign(block: slice) -> tuple[Ints, Floats]:
         scores = vectors[block] @ centres.T
+        scores -= handicaps
         best = scores.argmax(axis=1)
         return best, scores[np.arange(len(best)), best]
 
@@ -27,16 +34,20 @@ def sums_by_label(vectors: Floats, labels: Ints, count: int) -> Floats:
     return csc_array((ones, labels, np.arange(len(labels) + 1)), (count, len(labels))) @ vectors
 
 
-def refine(vectors: Floats, centres: Floats, rounds: int) -> tuple[Floats, float]:
-    """Lloyd's algorithm: the centres, and the mean cosine to the nearest before the last move."""
-    fit = -1.0
+def refine(
+    vectors: Floats, centres: Floats, rounds: int, by_tightness: bool = False
+) -> tuple[Floats, float]:
+    """Lloyd's algorithm: the centres, and the mean fit before their last move."""
+    fit = -np.inf
     for _ in range(rounds):
         labels, scores = nearest(vectors, centres)
         sums = sums_by_label(vectors, labels, len(centres))
         empty = np.flatnonzero(~sums.any(axis=1))
         if len(empty):  # start them again from the vectors that fit worst
             sums[empty] = vectors[np.resize(np.argsort(scores, kind="stable"), len(empty))]
-        centres, before, fit = unit(sums), fit, float(scores.mean(dtype=np.float64))
+        sizes = np.maximum(np.bincount(labels, minlength=len(centres)), 1).astype(np.float32)
+        centres = sums / sizes[:, None] if by_tightness else unit(sums)
+        before, fit = fit, float(scores.mean(dtype=np.float64))
         if fit - before < 2e-6:
             break
     return centres, fit

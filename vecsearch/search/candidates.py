@@ -36,23 +36,29 @@ class Candidates:
     def best(self, texts: Sequence[str], queries: Floats, depth: int) -> Iterator[list[Hit]]:
         """For each query, its first `depth` hits in order."""
         mode = self._request.mode
-        nearest_depth = depth if mode == "vector" else max(depth, _FUSED_DEPTH)
-        groups = list(slices(len(texts), max(8, _HITS_AT_ONCE // nearest_depth)))
+        pool = max(depth, _FUSED_DEPTH) if mode == "hybrid" else depth
+        groups = list(slices(len(texts), max(8, _HITS_AT_ONCE // pool)))
 
         def nearest(group: slice) -> tuple[Ints, Ints]:
-            return self._nearest(queries[group], nearest_depth)
+            return self._nearest(queries[group], pool)
 
-        found = threads.stream(nearest, groups) if len(groups) > 1 else map(nearest, groups)
-        for group, (which, positions) in zip(groups, found, strict=True):
-            if mode == "vector":
+        if mode == "vector":
+            found = threads.stream(nearest, groups) if len(groups) > 1 else map(nearest, groups)
+            for group, (which, positions) in zip(groups, found, strict=True):
                 yield from self._by_cosine(queries[group], which, positions, depth)
-            else:
-                for i, (text, query) in enumerate(zip(texts[group], queries[group], strict=True)):
-                    yield self._with_keywords(text, query, positions[which == i], depth)
+            return
+        for group in groups:
+            scan = threads.submit(nearest, group) if mode == "hybrid" else None  # meanwhile
+            keywords = [KeywordQuery(self._snapshot, self._view, text) for text in texts[group]]
+            matched = [set(query.top(pool, self._matches).tolist()) for query in keywords]
+            for query, position in zip(*scan.result(), strict=True) if scan else ():
+                matched[query].add(int(position))
+            for job in zip(keywords, queries[group], matched, strict=True):
+                yield self._with_keywords(*job, depth)
 
     def _nearest(self, queries: Floats, depth: int) -> tuple[Ints, Ints]:
         request = self._request
-        usable = nonzero_rows(queries).nonzero()[0][: 0 if request.mode == "keyword" else None]
+        usable = nonzero_rows(queries).nonzero()[0]
         floor = request.min_score if request.mode == "vector" else None
         which, positions = shortlist(
             self._matches.scopes,
@@ -81,12 +87,11 @@ class Candidates:
             results[query].append(hit)
         return results
 
-    def _with_keywords(self, text: str, query: Floats, nearest: Ints, depth: int) -> list[Hit]:
+    def _with_keywords(
+        self, keywords: KeywordQuery, query: Floats, matched: set[int], depth: int
+    ) -> list[Hit]:
         fused = self._request.mode == "hybrid"
-        pool = max(depth, _FUSED_DEPTH) if fused else depth
-        keywords = KeywordQuery(self._snapshot, self._view, text)
-        matched = keywords.top(pool, self._matches)
-        positions = np.union1d(nearest, matched)
+        positions = np.array(sorted(matched), np.int64)
         if not len(positions):
             return []
         rows = self._snapshot.rows_at(positions)
