@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 
 import pytest
-from conftest import WORDS, brute_force, made_up_texts, tiny_encoder, write
+from conftest import WORDS, brute_force, made_up_texts, table_encoder, tiny_encoder, write
 
 from vecsearch import Document, Index, compare, errors
 from vecsearch.cache import segments
@@ -104,6 +104,19 @@ def test_recall_on_a_compressed_index(large, below):
         right += sum(hit.score >= exact_hits[-1].score for hit in hits)
     assert right >= 990
     assert index.search(queries[7], where=where) == results[7]
+
+
+def test_recall_with_vectors_that_all_point_one_way():
+    """As self-trained ones do."""
+    encoder = table_encoder(
+        WORDS, tiny_encoder(256).model.vectors + tiny_encoder(256).model.vectors[0]
+    )
+    with Index.create("index", made_up_texts(25_000), model=encoder) as index:
+        queries = made_up_texts(50, seed=1)
+        results = zip(
+            index.search_many(queries), index.search_many(queries, exact=True), strict=True
+        )
+        assert sum(hit.score >= exact[-1].score for hits, exact in results for hit in hits) >= 495
 
 
 def test_ties_go_to_the_earlier_among_thousands_of_copies(tiny):

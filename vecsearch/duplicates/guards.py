@@ -15,6 +15,7 @@ import numpy as np
 from vecsearch.duplicates import wordlists as lists
 from vecsearch.duplicates.reading import LIGHT, NUMBER, WEIGHTY, Reading, stem
 from vecsearch.embedding.encoder import Encoder
+from vecsearch.runtime import threads
 
 NEGATION, QUANTITY, SYMBOL, ROLES, WORDING = REASONS = (
     "negation", "quantity", "symbol", "word order", "different words",
@@ -35,7 +36,8 @@ def objections(
     With `paraphrases`, a transformer will have the last word on texts that are worded anew.
     """
     read = lru_cache(maxsize=1 << 14)(lambda i: Reading(texts[i]))
-    return [_objection(read(a), read(b), paraphrases) for a, b in pairs]
+    with threads.collector_paused():
+        return [_objection(read(a), read(b), paraphrases) for a, b in pairs]
 
 
 def _objection(a: Reading, b: Reading, paraphrases: bool) -> str | None:
@@ -77,6 +79,9 @@ def _contrast(a: Reading, b: Reading, paraphrases: bool) -> bool:
 
 def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
     """Whether a weighty word was swapped for another, or a name or a pivotal word added."""
+    unshared = len(a.stems.keys() ^ b.stems.keys())
+    if not unshared or unshared > 4 * _MOST_DIFFERING_WORDS:
+        return bool(unshared)
     only_a, only_b = _unmatched(a, b), _unmatched(b, a)
     if len(only_a) + len(only_b) > _MOST_DIFFERING_WORDS:
         return not paraphrases or len(only_a) + len(only_b) > 3 * _MOST_DIFFERING_WORDS
@@ -123,11 +128,10 @@ def _unmatched(reading: Reading, other: Reading) -> list[str]:
     lacking = [word for key, word in reading.stems.items() if key not in other.stems]
     if not lacking:
         return lacking
-    matched = {x + y for (_, x), (_, y) in pairwise(other.tokens)}
-    for (_, x), (_, y) in pairwise(reading.tokens):
-        if x + y in other.words:
-            matched.update((x, y))
-    return [word for word in lacking if word not in matched]
+    parts = {
+        part for whole in reading.joined.keys() & other.words for part in reading.joined[whole]
+    }
+    return [word for word in lacking if word not in other.joined and word not in parts]
 
 
 @cache

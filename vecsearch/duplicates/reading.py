@@ -110,6 +110,11 @@ class Reading:
         return self.tokens[0][1] in lists.QUESTION_WORDS or self._text.endswith("?")
 
     @cached_property
+    def joined(self) -> dict[str, tuple[str, str]]:
+        """Each two neighbours, by how they would be spelled as one word."""
+        return {x + y: (x, y) for (_, x), (_, y) in pairwise(self.tokens)}
+
+    @cached_property
     def stems(self) -> dict[str, str]:
         """The weighty words, by stem."""
         return {stem(word): word for word in self.weighty}

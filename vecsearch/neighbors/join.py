@@ -7,7 +7,6 @@ import numpy as np
 
 from vecsearch.neighbors import kernels
 from vecsearch.neighbors.codes import Codes
-from vecsearch.neighbors.partition import most_differing_bits
 from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, rank_in_group, slices
 
 NO_CELL = -1
@@ -60,14 +59,13 @@ class Pairs(NamedTuple):
 def near_pairs(
     pieces: Sequence[Rows], sketched_cells: int, threshold: float, most: int
 ) -> tuple[Pairs, Ints]:
-    """Up to `most` pairs for each query, by rank; and the ranks of all bases near any query.
+    """Up to `most` pairs for each query, by rank; and ranks that include every base near a query.
 
     Cells numbered from `sketched_cells` are joined exactly. In the others, only pairs with
     like sketches are scored. Memory stays in proportion to the rows, however near they all are.
     """
     rows = Rows.in_order(pieces)
     touched = np.zeros(len(rows.ranks), bool)
-    sketches = np.ascontiguousarray(rows.sketches.T)
     found: list[Pairs] = []
     for cell, members in _cells(rows.cells):
         queries, bases = members[rows.is_query[members]], members[rows.is_base[members]]
@@ -78,12 +76,10 @@ def near_pairs(
             continue
         best = np.full((len(queries), most), -1, np.int64)
         scores = np.full(best.shape, -np.inf, np.float32)
-        bits = np.uint64(most_differing_bits(threshold))
-        kernels.best_earlier(
-            rows.codes.values, rows.codes.scales, rows.groups, sketches, queries, bases,
-            bits, float(threshold), _SLACK, best, scores, touched,
-        )  # fmt: skip
+        arrays = (rows.codes.values, rows.codes.scales, rows.groups, rows.sketches, queries, bases)
+        kernels.best_earlier(*arrays, float(threshold), _SLACK, best, scores)
         listed = best >= 0
+        touched[bases if listed[:, -1].any() else best[listed]] = True  # a full list hides others
         found.append(Pairs(queries[listed.nonzero()[0]], best[listed], scores[listed]))
     pairs = Pairs.best(found, most)
     return Pairs(rows.ranks[pairs.queries], rows.ranks[pairs.bases], pairs.scores), rows.ranks[

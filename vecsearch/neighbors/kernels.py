@@ -7,6 +7,8 @@ import numpy as np
 from vecsearch.runtime.arrays import Array, Floats
 from vecsearch.runtime.jit import Kernel, helper
 
+SKETCH_BITS = 256
+
 
 @Kernel
 def product_codes(vectors: Floats, centroids: Floats, out: Array) -> None:
@@ -52,6 +54,31 @@ def _differing_bits(sketches: Array, row: Any, a: Any, b: Any, c: Any, d: Any) -
     return first + _count_bits(sketches[2, row] ^ c) + _count_bits(sketches[3, row] ^ d)
 
 
+@helper
+def _most_differing_bits(cosine: float) -> Any:
+    """A random plane parts two vectors with probability angle / π; allow 2.5 deviations more."""
+    chance = np.arccos(min(max(cosine - 0.003, -1.0), 1.0)) / np.pi
+    return np.uint64(SKETCH_BITS * chance + 2.5 * np.sqrt(SKETCH_BITS * chance * (1 - chance)))
+
+
+@helper
+def _product(values: Array, one: int, other: int) -> Any:
+    total = np.int32(0)
+    for d in range(values.shape[1]):
+        total = np.int32(total + np.int32(values[one, d]) * np.int32(values[other, d]))
+    return np.float32(total)
+
+
+@helper
+def _insert(found: Array, scores: Floats, base: int, score: float) -> None:
+    """Into a list that is kept in falling order; its last drops out."""
+    place = len(scores) - 1
+    while place > 0 and scores[place - 1] < score:
+        scores[place], found[place] = scores[place - 1], found[place - 1]
+        place -= 1
+    scores[place], found[place] = score, base
+
+
 @Kernel
 def best_earlier(
     values: Array,
@@ -60,61 +87,40 @@ def best_earlier(
     sketches: Array,
     queries: Array,
     bases: Array,
-    most_bits: Any,
     threshold: float,
     slack: float,
     found: Array,
     scores: Floats,
-    touched: Array,
 ) -> None:
     """For each query row, its best earlier base rows; see `join.near_pairs`.
 
-    `sketches` is shaped (4, rows). Only pairs whose sketches differ in at most `most_bits`
-    are scored. `found` and `scores` are shaped (queries, most), and start at -1 and -inf.
+    `sketches` is shaped (rows, 4), and only pairs with like sketches are scored. `found` and
+    `scores` are shaped (queries, most), and start at -1 and -inf.
     """
-    theirs = np.empty((4, len(bases)), np.uint64)
-    for word in range(4):
-        for j in range(len(bases)):
-            theirs[word, j] = sketches[word, bases[j]]
+    theirs = np.ascontiguousarray(sketches[bases].T)
     differing = np.empty(128, np.uint64)
-    last, earlier = found.shape[1] - 1, 0
+    usual_bits, earlier = _most_differing_bits(threshold), 0
     for q in range(len(queries)):
-        row = queries[q]
+        row, most_bits = queries[q], usual_bits
         while earlier < len(bases) and bases[earlier] < row:
             earlier += 1
-        a, b, c, d = sketches[0, row], sketches[1, row], sketches[2, row], sketches[3, row]
+        a, b, c, d = sketches[row, 0], sketches[row, 1], sketches[row, 2], sketches[row, 3]
         for start in range(0, earlier, len(differing)):
             first, count = np.uint64(start), np.uint64(min(len(differing), earlier - start))
-            fewest = np.uint64(256)
+            fewest = np.uint64(SKETCH_BITS)
             for j in range(count):
                 differing[j] = bits = _differing_bits(theirs, first + j, a, b, c, d)
                 fewest = min(fewest, bits)
             if fewest > most_bits:
                 continue
             for j in range(count):
-                if differing[j] > most_bits:
-                    continue
-                base = bases[first + j]
-                if groups[base] != groups[row]:
-                    continue
-                product = np.int32(0)
-                for i in range(values.shape[1]):
-                    product = np.int32(
-                        product + np.int32(values[row, i]) * np.int32(values[base, i])
-                    )
-                score = np.float32(product) * scales[base] * scales[row]
-                if score < threshold - slack * (scales[base] + scales[row]):
-                    continue
-                touched[base] = True
-                if score > scores[q, last]:
-                    place = last
-                    while place > 0 and scores[q, place - 1] < score:
-                        scores[q, place], found[q, place] = (
-                            scores[q, place - 1],
-                            found[q, place - 1],
-                        )
-                        place -= 1
-                    scores[q, place], found[q, place] = score, base
-            if scores[q, last] > 0.9995:  # as good as equal; more of them could tell us nothing
-                touched[row] = True
-                break
+                if differing[j] <= most_bits and groups[bases[first + j]] == groups[row]:
+                    base = bases[first + j]
+                    score = _product(values, row, base) * scales[base] * scales[row]
+                    is_near = score >= threshold - slack * (scales[base] + scales[row])
+                    if is_near and score > scores[q, -1]:
+                        _insert(found[q], scores[q], base, score)
+            if scores[q, -1] > 0.9995:
+                break  # the list is full of rows as good as equal
+            if scores[q, -1] > threshold:  # it is full, and only better rows can enter
+                most_bits = _most_differing_bits(scores[q, -1])

@@ -11,23 +11,17 @@ import numpy as np
 
 from vecsearch.neighbors import kmeans
 from vecsearch.neighbors.codes import CACHED_ROWS, Codes
+from vecsearch.neighbors.kernels import SKETCH_BITS
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, slices, unit
 
 CELLS_PER_ROW = 4
-SKETCH_BITS = 256
 SAMPLE_PER_CELL = 32
 
 
 def cell_count(rows: int) -> int:
     """Assigning costs rows × cells, and joining rows² / cells."""
     return max(CELLS_PER_ROW, int(0.75 * math.sqrt(rows)))
-
-
-def most_differing_bits(threshold: float) -> int:
-    """A random plane parts two vectors with probability angle / π; allow 2.5 deviations more."""
-    chance = math.acos(max(threshold - 0.003, -1)) / math.pi
-    return int(SKETCH_BITS * chance + 2.5 * math.sqrt(SKETCH_BITS * chance * (1 - chance)))
 
 
 @dataclass(frozen=True)

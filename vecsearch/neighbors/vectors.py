@@ -1,4 +1,4 @@
-"""An unchanging set of vectors in a FAISS inner-product index: flat, or compressed."""
+"""An unchanging set of vectors of unit length in a FAISS index: flat, or compressed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -118,7 +118,9 @@ class CompressedVectors:
         dim = codes.values.shape[1]
         width = max(4 if dim > 128 else 2 if dim > 40 else 1, -(-dim // 256))
         groups = -(-dim // width)
-        plain = faiss.IndexPQ(groups * width, groups, 4, faiss.METRIC_INNER_PRODUCT)
+        # Distance orders unit vectors as the inner product does, but its error shrinks as they
+        # get closer. Self-trained vectors, which all point much the same way, need that.
+        plain = faiss.IndexPQ(groups * width, groups, 4, faiss.METRIC_L2)
         plain.pq.cp.niter, plain.pq.cp.min_points_per_centroid = 8, 1
         # Training on these very rows keeps the quantiser in step with a drifting corpus.
         sample = np.random.default_rng(0).integers(len(codes), size=_TRAINING_ROWS)
@@ -164,10 +166,10 @@ class CompressedVectors:
             or allowed.count < max(len(self) // 64, 4 * depth)
         ):
             return self._probe_all(queries, depth, allowed, exact)
-        estimates, rows = _scan(self.index, _padded(queries, self.index.d), depth, allowed)
+        distances, rows = _scan(self.index, _padded(queries, self.index.d), depth, allowed)
         if rows[:, -1].min() < 0:  # the scan's 16-bit sums can't tell the lowest from nothing
             return self._probe_all(queries, depth, allowed, exact)
-        scores = self.codes.scores_of(queries, rows)
+        estimates, scores = 1 - distances / 2, self.codes.scores_of(queries, rows)
         error = self.codes.scales.take(rows) * _LIKELY_ERROR + _ROUNDING
         # How far the estimates fell short on these rows shows how far they may on the others.
         shortfall = scores - estimates

@@ -4,6 +4,7 @@ Kernels, FAISS and BLAS each run single-threaded inside it. Their own OpenMP poo
 crash in a forked child; this pool is simply made anew there.
 """
 
+import gc
 import os
 import threading
 from collections import deque
@@ -68,21 +69,20 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return [*map(function, items[:1]), *(task.result() for task in others)]
 
 
-class _SerialBlas:
-    """Holds BLAS at one thread for as long as any caller asks, then restores it."""
+class _ProcessWide:
+    """A setting that holds for as long as any thread asks for it, and is then undone."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, apply: Callable[[], Callable[[], object]]) -> None:
+        """`apply` returns what undoes it."""
+        self._apply = apply
+        self._lock = ForkSafeLock()
         self._users = 0
-        self._limits: Any = None
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        from threadpoolctl import threadpool_limits
-
         with self._lock:
             if not self._users:
-                self._limits = threadpool_limits(1, "blas")
+                self._undo = self._apply()
             self._users += 1
         try:
             yield
@@ -90,10 +90,20 @@ class _SerialBlas:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limits.restore_original_limits()
+                    self._undo()
 
 
-serial_blas = _SerialBlas()
+def _limit_blas() -> Callable[[], object]:
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas").restore_original_limits
+
+
+def _pause_collector() -> Callable[[], object]:
+    resume = gc.enable if gc.isenabled() else gc.disable
+    gc.disable()
+    return resume
+
 
 _forks = 0
 
@@ -110,6 +120,11 @@ class ForkSafeLock:
     def __exit__(self, *_: object) -> None:
         if lock := self._locks.get(_forks):
             lock.release()
+
+
+serial_blas = _ProcessWide(_limit_blas)
+# For making many small objects without cycles, which the collector would walk again and again.
+collector_paused = _ProcessWide(_pause_collector)
 
 
 def _after_fork() -> None:
