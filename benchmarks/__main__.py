@@ -30,7 +30,12 @@ SECTIONS = {
     "serving": serving.run,
     "stress": stress.run,
 }
-ON_REQUEST = {"large-model": encoding.run_large_model, "scale": scale.run, "sweep": sweep.run}
+ON_REQUEST = {
+    "large-model": encoding.run_large_model,
+    "scale": scale.run,
+    "dask": scale.run_dask,
+    "sweep": sweep.run,
+}
 
 
 def main() -> None:

@@ -4,7 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Bench, bound, isolated, latency, lines_of, middle, recall, vecsearch
+from benchmarks.harness import (
+    Bench,
+    bound,
+    isolated,
+    latency,
+    lines_of,
+    middle,
+    ratio,
+    recall,
+    vecsearch,
+)
 
 
 def recombined(bench: Bench) -> Path:
@@ -48,6 +58,35 @@ def run(bench: Bench) -> None:
     process = middle(lambda: vecsearch("query", bench.work / "scaled", bench.queries[0]))
     bound("From a new process", process.seconds, "s")
     bound("Its peak memory, with mapped files", process.megabytes, "MB", most=8000)
+
+
+def run_dask(bench: Bench) -> None:
+    """Two worker processes with a thread each, on eight files."""
+    from distributed import LocalCluster
+
+    folder, texts = bench.fresh("parts"), lines_of(bench.texts())
+    folder.mkdir()
+    for part in range(8):
+        (folder / f"{part}.txt").write_bytes("\n".join(texts[part::8]).encode())
+    source = (folder, "--format", "lines")
+    jobs = {
+        "embed": ("embed", *source, "-o", bench.work / "X.npy"),
+        "dedupe": ("dedupe", *source, "-o", bench.fresh("clean")),
+    }
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        for name, job in jobs.items():
+            remote = middle(
+                lambda job=job: vecsearch(*job, "--scheduler", cluster.scheduler_address)
+            )
+            ratio(
+                f"{name} {bench.size:,}",
+                remote.seconds,
+                "local threads",
+                vecsearch(*job).seconds,
+                "s",
+            )
+            bound("The client's peak memory", remote.megabytes, "MB")
 
 
 def _query(path: Path, queries: list[str]) -> tuple[float, float]:

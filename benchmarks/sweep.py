@@ -54,7 +54,7 @@ def _in_process(path: Path, deleting: bool) -> tuple[float, float]:
         index.delete([document.id for document in index.documents(sample=len(index) // 4)])
     queries = [document.text[:60] for document in index.documents(sample=300)]
     index.encoder.encode(queries * 200)  # a process that has been running for a while
-    exact = [hits for hits in index.search_many(queries, exact=True)]
+    exact = index.search_many(queries, exact=True)
     found = [
         ([hit.score for hit in index.search(q)], hits[-1].score)
         for q, hits in zip(queries, exact, strict=True)
@@ -92,7 +92,8 @@ def _unusual_inputs(bench: Bench) -> dict[str, Path]:
         f"{size // 2:,} of one template": saved(
             "template.txt",
             [
-                f"Your order of {draw.choice(texts).split()[0]} has shipped from our warehouse and will arrive in {draw.randint(1, 99)} days"
+                f"Your order of {draw.choice(texts).split()[0]} has shipped from our warehouse "
+                f"and will arrive in {draw.randint(1, 99)} days"
                 for _ in range(size // 2)
             ],
         ),

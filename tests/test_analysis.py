@@ -96,7 +96,8 @@ def test_evaluation_agrees_with_the_references_and_with_deduplicate():
 def test_the_evaluate_command(cli):
     write(
         "pairs.csv",
-        "Question1;Question2;is_duplicate;n\nred car;red automobile;yes;1\nred car;red car wash;NO;2\na;b;0,0;3\n",
+        "Question1;Question2;is_duplicate;n\nred car;red automobile;yes;1\n"
+        "red car;red car wash;NO;2\na;b;0,0;3\n",
     )
     write("model.txt", "red 1 0\ncar 0 1\nautomobile 0 1\nwash 1 -1\n")
     result = cli.json(

@@ -110,9 +110,17 @@ def test_reports(cli):
     dropped, held = map(json.loads, Path("r.jsonl").read_text().splitlines())
     assert dropped.pop("score") > 0.9
     assert dropped == {
-        "row": 2, "id": "b", "text": f"{text} very good", "kept_row": 1, "kept_id": "a", "kept_text": f"{text} good",
-        "kind": "semantic", "reason": None, "place": "in.csv, line 3", "kept_place": "in.csv, line 2",
-    }  # fmt: skip
+        "row": 2,
+        "id": "b",
+        "text": f"{text} very good",
+        "kept_row": 1,
+        "kept_id": "a",
+        "kept_text": f"{text} good",
+        "kind": "semantic",
+        "reason": None,
+        "place": "in.csv, line 3",
+        "kept_place": "in.csv, line 2",
+    }
     assert (held["id"], held["kind"], held["reason"]) == ("c", "held apart", "negation")
     assert next(csv.DictReader(Path("r.csv").read_text().splitlines()))["text"].startswith("'=1+1")
     page = Path("r.html").read_text()

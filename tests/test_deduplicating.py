@@ -189,10 +189,15 @@ ROWS = [
 @pytest.mark.parametrize(
     ("options", "kept"),
     [
-        ({}, [0]), ({"keep": "last"}, [2]), ({"keep": "longest"}, [2]), ({"keep": "max:Votes"}, [1]),
-        ({"keep": "max:day"}, [2]), ({"within": "lang"}, [0, 2]), ({"threshold": 1}, [0, 1]),
+        ({}, [0]),
+        ({"keep": "last"}, [2]),
+        ({"keep": "longest"}, [2]),
+        ({"keep": "max:Votes"}, [1]),
+        ({"keep": "max:day"}, [2]),
+        ({"within": "lang"}, [0, 2]),
+        ({"threshold": 1}, [0, 1]),
     ],
-)  # fmt: skip
+)
 def test_keep_and_within(options, kept):
     assert deduplicate(ROWS, **options).kept == kept
 
@@ -241,15 +246,24 @@ def test_the_gate(filler, small_segments):
     ]
     with Index.create("index", [Document(text, f"s{n}") for n, text in enumerate(stored)]) as index:
         new = [
-            "how can i learn python", "Yes", "http://a.co/1", "http://a.co/2", "A new thing to say",
-            Document("a NEW thing to say", "x"), Document(stored[0], "s0"), "How do I not learn Python?",
-        ]  # fmt: skip
+            "how can i learn python",
+            "Yes",
+            "http://a.co/1",
+            "http://a.co/2",
+            "A new thing to say",
+            Document("a NEW thing to say", "x"),
+            Document(stored[0], "s0"),
+            "How do I not learn Python?",
+        ]
         assert [match.position for match in index.find_duplicates(new)] == [0, 1, 2, 6]
         report = index.add(new, skip_duplicates=True)
         assert (report.added, report.unchanged) == (3, 1)
         assert [(m.position, m.id, m.of, m.kind) for m in report.skipped] == [
-            (0, None, "s0", "semantic"), (1, None, "s1", "normalised"), (2, None, "s2", "exact"), (5, "x", "2", "normalised"),
-        ]  # fmt: skip
+            (0, None, "s0", "semantic"),
+            (1, None, "s1", "normalised"),
+            (2, None, "s2", "exact"),
+            (5, "x", "2", "normalised"),
+        ]
         assert Index.open("index").add(new, skip_duplicates=True).added == 0
         with pytest.raises(errors.ConflictError):
             index.add([Document("how do I learn Python", "s0")], skip_duplicates=True)

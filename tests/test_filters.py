@@ -95,10 +95,15 @@ def test_mistakes_are_named(cli):
     result = cli("query", "i", "x", "--where", "colour!=red", "--json")
     assert (result.stdout, "'day', 'price'" in result.stderr) == ("[]\n", True)
     for typed, cause in [
-        ("price", "not a filter"), ("price=>1", "not a filter"), ("", "not a filter"), ("{bad", "JSON"),
-        ("price>1", "'1,5'"), ("day>2024-01-01", "'03/04/2024'"), ("[" * 10**5, "not a filter"),
+        ("price", "not a filter"),
+        ("price=>1", "not a filter"),
+        ("", "not a filter"),
+        ("{bad", "JSON"),
+        ("price>1", "'1,5'"),
+        ("day>2024-01-01", "'03/04/2024'"),
+        ("[" * 10**5, "not a filter"),
         ('{"$and":[' * 40 + '{"a":1}' + "]}" * 40, "nested"),
-    ]:  # fmt: skip
+    ]:
         assert cause in cli.error("delete", "i", "--where", typed, status=2)
 
 

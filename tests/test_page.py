@@ -15,7 +15,10 @@ from test_analysis import topical_texts
 
 from vecsearch import Document, Index
 
-HOSTILE = "<img src=x onerror=\"document.title='hacked'\"><script>document.title='hacked'</script> volcano"
+HOSTILE = (
+    "<img src=x onerror=\"document.title='hacked'\">"
+    "<script>document.title='hacked'</script> volcano"
+)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +31,10 @@ def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = binary
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    flags = (
+        "headless disable-gpu disable-quic no-first-run disable-background-networking "
+        "disable-component-update disable-sync"
+    )
     for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:

@@ -227,7 +227,7 @@ def test_choosing_columns(caplog):
         "x (2)": "2",
         "column 4": "3",
     }
-    with pytest.raises(InputError, match="no column 'nope'.*'Kind'"):
+    with pytest.raises(InputError, match=r"no column 'nope'.*'Kind'"):
         documents("t.csv", content, text="nope")
 
 

@@ -151,8 +151,9 @@ def test_a_first_filtered_query_agrees_with_later_ones(large, monkeypatch, wante
 
 
 KEYWORD_TEXTS = [
-    "I don't know", "covid-19 cases", "#AI news", "learn c++ today", "plain c code", 'they say "hi"',
-    "NOT this one", "我住在北京附近", "東京タワー", "cafés and Straße", "so happy 😀😀", "ฉันชอบอ่านหนังสือ",
+    "I don't know", "covid-19 cases", "#AI news", "learn c++ today", "plain c code",
+    'they say "hi"', "NOT this one", "我住在北京附近", "東京タワー", "cafés and Straße",
+    "so happy 😀😀", "ฉันชอบอ่านหนังสือ",
 ]  # fmt: skip
 
 
@@ -160,8 +161,9 @@ KEYWORD_TEXTS = [
 @pytest.mark.parametrize(
     ("query", "row"),
     [
-        ("don't", 0), ("covid-19", 1), ("#ai", 2), ("c++", 3), ('say "hi', 5), ("NOT", 6), ("北京", 7),
-        ("住", 7), ("タワー", 8), ("CAFE", 9), ("strasse", 9), ("😀", 10), ("หนังสือ", 11),
+        ("don't", 0), ("covid-19", 1), ("#ai", 2), ("c++", 3), ('say "hi', 5), ("NOT", 6),
+        ("北京", 7), ("住", 7), ("タワー", 8), ("CAFE", 9), ("strasse", 9), ("😀", 10),
+        ("หนังสือ", 11),
         ("*", None), ("", None), ("\0", None), ("text: NEAR(x y) OR -z ^", None), ("南京", None),
     ],
 )  # fmt: skip
@@ -219,6 +221,18 @@ def test_keyword_ranking_is_bm25_through_every_write(tiny):
             index.update([Document(query, hits[1].id)])
             index.add(made_up_texts(300 if step == 6 else 2, step, words=skewed))
         assert index.check() == []
+
+
+@pytest.mark.parametrize("mode", ["keyword", "hybrid"])
+@pytest.mark.parametrize("least", [-1, 0.2, 0.6, 0.99])
+def test_min_score_in_the_other_modes(tiny, mode, least):
+    with Index.create("index", made_up_texts(2000), model=tiny) as index:
+        query = " ".join(WORDS[:3])
+        passing = [hit for hit in index.search(query, k=2000, mode=mode) if hit.score >= least]
+        hits = index.search(query, mode=mode, min_score=least)
+        assert len(hits) == min(10, len(passing))
+        assert hits[:3] == passing[:3]
+        assert all(hit in passing for hit in hits)
 
 
 def test_hybrid_finds_both_a_name_and_a_meaning(index):

@@ -254,11 +254,20 @@ def test_the_report_counts_texts_without_known_words(tiny, small_segments):
 @pytest.mark.parametrize(
     "documents",
     [
-        "one string", 5, {"text": "a dict"}, [None], [b"bytes"], [Document(5)], [Document("a", ["id"])],
-        [Document("a", metadata={"x": float("nan")})], [Document("a", metadata={"x": object()})],
-        [Document("a", metadata=["list"])], ["lone \udc80"], [Document("a", metadata={"x": "\ud800"})],
+        "one string",
+        5,
+        {"text": "a dict"},
+        [None],
+        [b"bytes"],
+        [Document(5)],
+        [Document("a", ["id"])],
+        [Document("a", metadata={"x": float("nan")})],
+        [Document("a", metadata={"x": object()})],
+        [Document("a", metadata=["list"])],
+        ["lone \udc80"],
+        [Document("a", metadata={"x": "\ud800"})],
     ],
-)  # fmt: skip
+)
 def test_bad_documents_change_nothing(index, documents):
     with pytest.raises(VecsearchError):
         index.add(["good", *documents] if isinstance(documents, list) else documents)

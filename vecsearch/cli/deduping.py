@@ -138,11 +138,12 @@ def _index_named(against: str | None) -> Any:
 
 
 def _summary(result: "Deduplication", done: bool) -> str:
-    n = result.summary()
+    counts = result.summary()
+    kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("exact", "normalised", "semantic"))
     return (
-        f"{counted(result.rows, 'row')}: {n['kept']:,} kept, {n['dropped']:,} {'dropped' if done else 'duplicates'} "
-        f"({n['exact']:,} exact, {n['normalised']:,} normalised, {n['semantic']:,} semantic) at threshold "
-        f"{result.threshold:g}; the guards held {counted(int(n['held_apart']), 'pair')} apart."
+        f"{counted(result.rows, 'row')}: {counts['kept']:,} kept, {counts['dropped']:,} "
+        f"{'dropped' if done else 'to drop'} ({kinds}) at threshold {result.threshold:g}; "
+        f"the guards held {counted(len(result.held.rows), 'pair')} apart."
     )
 
 

@@ -182,10 +182,17 @@ def list_indexes(form: str | None) -> None:
             notify(str(error))
 
     def table(rows: list[Row]) -> None:
-        output.print_table([
-            {"name": r["name"], "documents": r["documents"], "size": output.human_size(r["bytes"]), "model": r["model"]}
-            for r in rows
-        ])  # fmt: skip
+        output.print_table(
+            [
+                {
+                    "name": r["name"],
+                    "documents": r["documents"],
+                    "size": output.human_size(r["bytes"]),
+                    "model": r["model"],
+                }
+                for r in rows
+            ]
+        )
         if not rows:
             notify(f"There are no indexes in {home()}; make one with vecsearch build.")
 

@@ -96,7 +96,10 @@ def embed(
         done = matrices.embed(
             source, target, model=encoder, normalize=not no_normalize, client=client
         )
-    line = f"Wrote {done.rows:,} × {done.dim} to {target}; {done.without_known_words:,} without known words."
+    line = (
+        f"Wrote {done.rows:,} × {done.dim} to {target}; "
+        f"{done.without_known_words:,} without known words."
+    )
     output.show_one(form, done._asdict(), lambda: output.say(line))
 
 

@@ -36,10 +36,18 @@ def _summarise(index: "Index", report: "WriteReport", form: str | None) -> None:
         ]
         parts += [f"{len(skipped):,} skipped as duplicates"] if skipped else []
         output.say(f"{', '.join(parts)}; {index.path.name} has {counted(documents, 'document')}.")
-        output.print_table([
-            {"row": m.position + 1, "of id": m.of, "score": m.score, "kind": m.kind, "skipped text": m.text}
-            for m in report.skipped[:_SKIPPED_SHOWN]
-        ])  # fmt: skip
+        output.print_table(
+            [
+                {
+                    "row": m.position + 1,
+                    "of id": m.of,
+                    "score": m.score,
+                    "kind": m.kind,
+                    "skipped text": m.text,
+                }
+                for m in report.skipped[:_SKIPPED_SHOWN]
+            ]
+        )
         if len(skipped) > _SKIPPED_SHOWN:
             notify(f"{len(skipped) - _SKIPPED_SHOWN:,} more were skipped; --json lists them all.")
 

@@ -82,10 +82,12 @@ class Corpus:
         rows = np.sort(self.row_of_rank)
         bounds = rows.searchsorted(self.starts)
         parts = [slice(*pair) for pair in pairwise(bounds)]
-        codes = workers.hold([
-            workers.defer(tasks.encode, shard, rows[part] - start, self._encoder)
-            for shard, part, start in zip(self.shards, parts, self.starts, strict=False)
-        ])  # fmt: skip
+        codes = workers.hold(
+            [
+                workers.defer(tasks.encode, shard, rows[part] - start, self._encoder)
+                for shard, part, start in zip(self.shards, parts, self.starts, strict=False)
+            ]
+        )
         packs = _packs(self._groups[rows])
         crowd = np.flatnonzero(packs == NO_CELL)
         cells, trained = partition.cell_count(len(crowd)) if len(crowd) else 0, None
@@ -101,10 +103,14 @@ class Corpus:
         packs[packs != NO_CELL] += cells
         ranks = [self.rank_of_row[rows[part]] for part in parts]
         with progress("Partitioning"):
-            placed = workers.hold([
-                workers.defer(tasks.place, held, own, self._groups[rows[part]], packs[part], trained)
-                for held, own, part in zip(codes, ranks, parts, strict=True)
-            ])  # fmt: skip
+            placed = workers.hold(
+                [
+                    workers.defer(
+                        tasks.place, held, own, self._groups[rows[part]], packs[part], trained
+                    )
+                    for held, own, part in zip(codes, ranks, parts, strict=True)
+                ]
+            )
         return _Placed(placed, ranks, cells, max(cells, int(packs.max()) + 1))
 
     def join(self, queries: Mask, bases: Mask, threshold: float, most: int) -> tuple[Pairs, Mask]:

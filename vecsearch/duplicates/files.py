@@ -94,7 +94,8 @@ def _targets(sources: list[Source], output: StrPath | None, in_folder: bool) -> 
         return [Path(output).absolute()]
     if any(len(source.paths) != 1 or len(source.parts) != 1 for source in sources):
         raise UsageError(
-            f"Only tables can be copied to a folder; name a file, such as {Path(output, 'clean.jsonl')}."
+            f"Only tables can be copied to a folder; name a file, "
+            f"such as {Path(output, 'clean.jsonl')}."
         )
     paths = [source.paths[0].absolute() for source in sources]
     common = os.path.commonpath([path.parent for path in paths])

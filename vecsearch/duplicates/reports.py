@@ -31,7 +31,8 @@ _PAGE = """<!doctype html>
 :root {{ color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }}
 body {{ max-width: 75rem; margin: 2rem auto; padding: 0 1rem }}
 table {{ border-collapse: collapse; width: 100%; table-layout: fixed }}
-th, td {{ padding: .5rem .7rem; border-bottom: 1px solid #8884; text-align: left; vertical-align: top }}
+th, td {{ padding: .5rem .7rem; border-bottom: 1px solid #8884 }}
+th, td {{ text-align: left; vertical-align: top }}
 th:nth-child(3) {{ width: 3.5rem }} th:nth-child(4) {{ width: 8rem }}
 td {{ overflow-wrap: anywhere; white-space: pre-wrap }}
 small {{ display: block; opacity: .65 }}

@@ -88,7 +88,8 @@ def _cells(batch: Batch, wanted: str, option: str) -> list[Any]:
         return list(batch.ids)
     listed = ", ".join(map(excerpt, names)) or "none besides the text"
     raise InputError(
-        f"{batch.places[0]}: there is no column {excerpt(wanted)} for {option}; there are: {listed}."
+        f"{batch.places[0]}: there is no column {excerpt(wanted)} for {option}; "
+        f"there are: {listed}."
     )
 
 
@@ -101,7 +102,8 @@ def _magnitude(cell: Any, places: Places, row: int) -> Any:
         moment = datetime.fromisoformat(cell.strip())
     except (AttributeError, ValueError):
         raise InputError(
-            f"{places[row]}: --keep can't rank {excerpt(cell)}; write numbers as 1234.5 and dates as 2024-12-31."
+            f"{places[row]}: --keep can't rank {excerpt(cell)}; "
+            "write numbers as 1234.5 and dates as 2024-12-31."
         ) from None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 

@@ -81,7 +81,7 @@ def _fits_kernels(model: Model) -> bool:
     if model.kind == "tokenizer":
         return len(arrays["token_rows"]) <= len(arrays["token_weights"]) and "tokenizer" in arrays
     if model.kind == "ngrams" and not (
-        0 < model.settings["buckets"] and model.settings["max_n"] < 64
+        model.settings["buckets"] > 0 and model.settings["max_n"] < 64
     ):
         return False
     if model.kind == "pieces":

@@ -61,11 +61,15 @@ class Training:
             epochs = self.epochs or min(100, max(5, 5_000_000 // max(words, 1)))
             workers = self.workers or (1 if words < 100_000 else threads.cores())
             settings = {
-                "vector_size": self.size, "window": self.window or (5 if words > _TINY else 10), "min_count": min_count,
-                "epochs": epochs, "seed": self.seed % 2**32, "workers": workers,
+                "vector_size": self.size,
+                "window": self.window or (5 if words > _TINY else 10),
+                "min_count": min_count,
+                "epochs": epochs,
+                "seed": self.seed % 2**32,
+                "workers": workers,
                 "sg": int(self.algorithm != "cbow"),
                 "sample": 1e-3 if words > _TINY else 0,
-            }  # fmt: skip
+            }
             if self.algorithm == "fasttext":
                 model = FastText(bucket=min(2_000_000, max(10_000, words)), **settings)
             else:

@@ -137,7 +137,7 @@ class Fields:
 
     def _unclear(self, problem: str, option: str, values: dict[str, list[Any]]) -> InputError:
         samples = [
-            f"{excerpt(name, 40)} ({excerpt(next((v for v in found if v not in ('', None)), ''), 30)})"
+            f"{excerpt(name, 40)} ({excerpt(next(filter(None, found), ''), 30)})"
             for name, found in list(values.items())[:40]
         ]
         return InputError(f"{problem}; use {option} with one of {', '.join(samples) or 'none'}.")

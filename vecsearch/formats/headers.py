@@ -149,7 +149,8 @@ def _columns(
             source.notice(f"skipped {counted(titles, 'title row')} above the header.")
         if len(sample[header.row]) == 1 and not header.is_named:
             source.notice(
-                f"took {excerpt(cells[first + header.row][0])} for the header; if it is a text, use --no-header."
+                f"took {excerpt(cells[first + header.row][0])} for the header; "
+                "if it is a text, use --no-header."
             )
         return sample[header.row], first + header.row + 1
     if options.header and max(map(_filled, sample)) > 1:

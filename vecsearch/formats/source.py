@@ -156,7 +156,8 @@ def as_source(documents: Any) -> Source:
         return documents.documents()
     if isinstance(documents, str):
         raise UsageError(
-            f"Give a list of documents, not the string {excerpt(documents)}; for a file, read(path)."
+            f"Give a list of documents, not the string {excerpt(documents)}; "
+            "for a file, read(path)."
         )
     return read([documents] if isinstance(documents, Document) else documents)
 

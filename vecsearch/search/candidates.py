@@ -32,6 +32,7 @@ class Candidates:
         self._view = view
         self._matches = matches
         self._request = request
+        self._has_floor = (request.min_score or 0) > 0  # which a zero vector can't reach
 
     def best(self, texts: Sequence[str], queries: Floats, depth: int) -> Iterator[list[Hit]]:
         """For each query, its first `depth` hits in order."""
@@ -48,25 +49,24 @@ class Candidates:
                 yield from self._by_cosine(queries[group], which, positions, depth)
             return
         for group in groups:
-            scan = threads.submit(nearest, group) if mode == "hybrid" else None  # meanwhile
+            needs_vectors = mode == "hybrid" or self._has_floor
+            scan = threads.submit(nearest, group) if needs_vectors else None  # runs meanwhile
             keywords = [KeywordQuery(self._snapshot, self._view, text) for text in texts[group]]
-            matched = [set(query.top(pool, self._matches).tolist()) for query in keywords]
-            for query, position in zip(*scan.result(), strict=True) if scan else ():
-                matched[query].add(int(position))
-            for job in zip(keywords, queries[group], matched, strict=True):
-                yield self._with_keywords(*job, depth)
+            tops = [query.top(pool, self._matches).tolist() for query in keywords]
+            which, positions = scan.result() if scan else (np.empty(0, np.int64),) * 2
+            for i, (top, query) in enumerate(zip(tops, queries[group], strict=True)):
+                near = positions[which == i].tolist()
+                if self._has_floor and len(near) < pool:
+                    top = top[:1]  # only `near` can reach min_score; the best sets the scale
+                elif mode == "keyword":
+                    near = []
+                yield self._with_keywords(keywords[i], query, {*top, *near}, depth)
 
     def _nearest(self, queries: Floats, depth: int) -> tuple[Ints, Ints]:
-        request = self._request
+        request, scopes = self._request, self._matches.scopes
         usable = nonzero_rows(queries).nonzero()[0]
-        floor = request.min_score if request.mode == "vector" else None
-        which, positions = shortlist(
-            self._matches.scopes,
-            queries[usable],
-            depth,
-            request.exact,
-            -2 if floor is None else floor,
-        )
+        floor = -2 if request.min_score is None else request.min_score
+        which, positions = shortlist(scopes, queries[usable], depth, request.exact, floor)
         return usable[which], positions
 
     def _by_cosine(
@@ -100,7 +100,8 @@ class Candidates:
         ranking = keyword_scores = keywords.scores(positions)
         if fused:
             ranking = fuse(cosines, keyword_scores)
-        order = np.argsort(-ranking, kind="stable")[:depth]
+        order = np.argsort(-ranking, kind="stable")
+        order = order[: depth if fused else min(depth, np.count_nonzero(keyword_scores))]
         hits = self._hits([rows[place] for place in order.tolist()], cosines[order])
         for hit, place in zip(hits, order.tolist(), strict=True):
             hit.keyword_score = float(keyword_scores[place])

@@ -32,7 +32,8 @@ def serve(
     is_local = _is_loopback(host)
     if not is_local and not token:
         raise UsageError(
-            f"Listening on {host or 'every address'} needs a token: use --token, or set VECSEARCH_TOKEN."
+            f"Listening on {host or 'every address'} needs a token: "
+            "use --token, or set VECSEARCH_TOKEN."
         )
     # Elsewhere the machine's names aren't known, and it is the token that keeps strangers out.
     hosts = [host, *allowed_hosts] if is_local or allowed_hosts else [ANY_HOST]

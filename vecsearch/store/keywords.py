@@ -15,7 +15,7 @@ from vecsearch.store.connections import Connection
 from vecsearch.store.schema import TOKENIZER
 from vecsearch.store.snapshot import Snapshot
 
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces, or none between a word and its endings.
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces, or none before endings.
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
     "\U00020000-\U0003ffff"
@@ -111,7 +111,8 @@ def having_phrase(snapshot: Snapshot, first_word: str, phrase: str, limit: int) 
     """Positions of the shortest texts that start with a word and hold a phrase."""
     quoted = respell(phrase).replace('"', '""')
     source = (
-        "(SELECT keywords.rowid AS found FROM keywords JOIN keywords_docsize ON id = keywords.rowid "
+        "(SELECT keywords.rowid AS found FROM keywords "
+        "JOIN keywords_docsize ON id = keywords.rowid "
         "WHERE keywords MATCH ? ORDER BY length(sz), sz LIMIT ?)"
     )
     return snapshot.integers("found", source, [f'^{first_word} "{quoted}"', limit])
