@@ -165,7 +165,7 @@ def bound(
 ) -> None:
     target = f"≥ {least:g}" if least is not None else f"≤ {most:g}" if most is not None else ""
     missed = (least is not None and ours < least) or (most is not None and ours > most)
-    _row(work, _figure(ours, unit), "", "", target + " MISSED" * missed)
+    _row(work, _figure(ours, unit), "", "", target + (" MISSED" if missed else ""))
 
 
 def _figure(value: float, unit: str) -> str:

@@ -123,7 +123,9 @@ def _reader(path: Path, texts: list[str], name: int) -> tuple[Rows, int, int]:
         hits = index.search(query, mode=draw.choice(["vector", "hybrid"]))
         exact = index.encoder.score_pairs([query] * len(hits), [hit.text for hit in hits])
         has_words = index.encoder.encode([query]).any()
-        wrong += [hit.score for hit in hits] != exact.tolist() or (has_words and exact.max() < 1)
+        wrong += [hit.score for hit in hits] != exact.tolist() or bool(
+            has_words and exact.max() < 1
+        )
     return {}, 0, wrong
 
 

@@ -21,7 +21,7 @@ def examples(page):
     return re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page):
     shutil.copytree(ROOT / "examples", "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -107,6 +107,12 @@ def test_mistakes_are_named(cli):
         assert cause in cli.error("delete", "i", "--where", typed, status=2)
 
 
+def test_a_range_says_what_it_cannot_compare(cli):
+    cli("build", "i", write("t.csv", "text,weight,day\nx,12 kg,45352\n"))
+    assert "'12 kg'" in cli("query", "i", "x", "--where", "weight>5").stderr
+    assert "45352" in cli("query", "i", "x", "--where", "day>2024-01-01").stderr
+
+
 VALUES = st.sampled_from(
     [0, 1, 1.0, 2.5, -3, "1", "2.50", "a", "b", "", True, False, None, [1], {"x": 1}]
 )

@@ -63,6 +63,7 @@ SAVED = {
     "padded title": table([["Survey results", "", ""], ["", "", ""], *ROWS]),
     "title with commas": "Exported March 3, 2024, by Ann\n" + table(),
     "title and semicolons": "Results, March\nSource;internal\n\n" + table(delimiter=";"),
+    "fenced": f"```csv\n{table()}```\n",
     "typed header": table([["ID", "Text ", " year"], *ROWS[1:]]),
     "spaces after commas": table().replace(",", ", ").replace("café,  ", "café, "),
     "empty last columns": table([[*row, "", ""] for row in ROWS]),
@@ -229,6 +230,16 @@ def test_choosing_columns(caplog):
     }
     with pytest.raises(InputError, match=r"no column 'nope'.*'Kind'"):
         documents("t.csv", content, text="nope")
+
+
+def test_a_row_of_group_headings_is_no_header():
+    content = (
+        "Details,,,Values\nid,question,topic,n\na,how are you today,x,1\nb,who is there now,y,2\n"
+    )
+    assert documents("t.csv", content)[0] == Document(
+        "how are you today", "a", {"topic": "x", "n": "1"}
+    )
+    assert texts("t.csv", "id,text\na,padded\0\n") == ["padded\0"]
 
 
 def test_json(monkeypatch):

@@ -71,7 +71,8 @@ PIVOTAL = _words("""
     worst poor less least too little off out down over under above below before after until since
     again instead away lack fail refuse deny stop quit end avoid ban rarely seldom unlikely
     must ought allegedly supposedly maybe might may perhaps probably un dis mis pre post
-    why when where he she man woman boy girl yesterday today tomorrow next last previous minus plus per
+    why when where he she man woman boy girl yesterday today tomorrow next last previous
+    minus plus per
 """)
 OFTEN_IMPLIED = _words("why when where out off over today next per too end")
 

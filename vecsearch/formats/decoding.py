@@ -31,7 +31,7 @@ class Text:
         decoder, line, first = None, 1, True
         while True:
             block = self._file.read(_BLOCK_BYTES)
-            if self.encoding is None and not (block.isascii() and b"\0" not in block[:64]):
+            if self.encoding is None and not (block.isascii() and block[:8].count(0) < 2):
                 block += self._file.readline(_BLOCK_BYTES)
                 self.encoding = self._detect(block, line)
             if decoder is None and self.encoding:

@@ -63,8 +63,8 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> _Header 
         set_apart = 0 in filled[i + 1 : i + 4] and i + 1 < len(filled)
         if wide_enough and short and not is_phrase and fallback is None:
             fallback = _Header(i, False)
-        if typical > 1 and wide_enough and not is_phrase and not set_apart:
-            break  # as wide as the data, so no title
+        if 3 * filled[i] >= 2 * typical > 2 and not is_phrase and not set_apart:
+            break  # about as full as the data, so no title or heading of a group of columns
     return fallback
 
 
@@ -94,6 +94,7 @@ def sniff(lines: Sequence[str], options: ReadOptions) -> Dialect:
         evident = is_table and header is not None and (named or (len(body) > 2 and agreement == 1))
         rank = (
             named,
+            -first if named else 0,
             plausible,
             header is not None,
             delimiter == ONE_COLUMN,
@@ -192,6 +193,7 @@ class _Table:
     def _skips(self, row: list[str]) -> bool:
         # In a one-column file, "" is how a program writes an empty text.
         is_row = _filled(row) or (row and (self._keep_blank or len(self._names) == 1 == len(row)))
+        is_row = is_row and row != ["```"]  # the end of a table pasted from Markdown
         self.blank += not is_row
         return not is_row
 

@@ -13,10 +13,11 @@ from vecsearch.neighbors import kmeans
 from vecsearch.neighbors.codes import CACHED_ROWS, Codes
 from vecsearch.neighbors.kernels import SKETCH_BITS
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, slices, unit
+from vecsearch.runtime.arrays import Array, Floats, sample_of, slices, unit
 
 CELLS_PER_ROW = 4
 SAMPLE_PER_CELL = 32
+_BALANCING_PER_CELL = 12
 
 
 def cell_count(rows: int) -> int:
@@ -27,6 +28,7 @@ def cell_count(rows: int) -> int:
 @dataclass(frozen=True)
 class Partition:
     directions: Floats  # the planes of the sketch, then the cells' centres
+    handicaps: Floats  # taken off the scores of centres that would draw too many rows
 
     @classmethod
     def train(cls, sample: Codes, cells: int) -> "Partition":
@@ -35,6 +37,9 @@ class Partition:
         with threads.serial_blas():
             first = vectors[random.choice(len(vectors), cells, replace=len(vectors) < cells)]
             centres, _ = kmeans.refine(vectors, first, rounds=6)
+            handicaps = _balance(
+                vectors[sample_of(len(vectors), _BALANCING_PER_CELL * cells)], centres
+            )
         dim = vectors.shape[1]
         # Planes at right angles to each other estimate an angle better than random ones.
         bases = [
@@ -44,7 +49,8 @@ class Partition:
         planes = np.concatenate(bases)[:SKETCH_BITS]
         # A code's length is at most 127 √dim, so no sum can pass 2**24.
         precision = 2**24 / (128 * math.sqrt(dim))
-        return cls(np.rint(np.concatenate([planes, centres]) * precision).astype(np.float32))
+        directions = np.rint(np.concatenate([planes, centres]) * precision)
+        return cls(directions.astype(np.float32), handicaps * np.float32(precision))
 
     def place(self, codes: Codes) -> tuple[Array, Array]:
         """Each row's nearest cells, and its sketch as four 64-bit words."""
@@ -56,10 +62,31 @@ class Partition:
             values = codes.values[rows].astype(np.float32)
             sketches[rows] = np.packbits(values @ planes > 0, axis=1)
             scores = values @ centres
-            for choice in range(CELLS_PER_ROW):
-                cells[rows, choice] = best = scores.argmax(axis=1)
-                scores[np.arange(len(best)), best] = -np.inf
+            scores *= codes.scales[rows, None]
+            scores -= self.handicaps
+            cells[rows] = _best_cells(scores)
 
         with threads.serial_blas():
             threads.each(place_rows, slices(len(codes), 2 * CACHED_ROWS))
         return cells, sketches.view(np.uint64)
+
+
+def _best_cells(scores: Floats) -> Array:
+    """Each row's highest columns. It spoils the scores."""
+    cells = np.empty((len(scores), CELLS_PER_ROW), np.int32)
+    for choice in range(CELLS_PER_ROW):
+        cells[:, choice] = best = scores.argmax(axis=1)
+        scores[np.arange(len(best)), best] = -np.inf
+    return cells
+
+
+def _balance(vectors: Floats, centres: Floats) -> Floats:
+    """Vague texts make hubs of a few cells, and a cell's work is the square of its size."""
+    scores, handicaps = vectors @ centres.T, np.zeros(len(centres), np.float32)
+    step = 0.25 * float(scores[:100].std())
+    for _ in range(8):
+        blocks = slices(len(scores), CACHED_ROWS)
+        cells = np.concatenate([_best_cells(scores[rows] - handicaps) for rows in blocks])
+        sizes = np.bincount(cells.ravel(), minlength=len(centres))
+        handicaps += step * np.log(np.maximum(sizes / (1.5 * sizes.mean()), 1))
+    return handicaps

@@ -44,10 +44,10 @@ def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
     return done
 
 
-def stream(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def stream(function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
     """`map` on all cores: in order, and only a few items ahead of the consumer."""
     running: deque[Future[R]] = deque()
-    ahead = 2 * cores()
+    ahead = ahead or 2 * cores()
     try:
         for item in items:
             running.append(submit(function, item))
@@ -64,7 +64,7 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """All results of `stream`. With a core for every item, the caller takes the first itself."""
     items = list(items)
     if len(items) > 1 and len(items) > cores():
-        return list(stream(function, items))
+        return list(stream(function, items, ahead=len(items)))
     others = [submit(function, item) for item in items[1:]]
     return [*map(function, items[:1]), *(task.result() for task in others)]
 

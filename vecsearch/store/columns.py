@@ -12,6 +12,7 @@ import numpy as np
 
 from vecsearch.errors import FilterError
 from vecsearch.runtime.arrays import Array, Mask
+from vecsearch.runtime.feedback import excerpt, log
 
 MISSING: Any = object()
 _NUMBER = re.compile(
@@ -20,8 +21,11 @@ _NUMBER = re.compile(
 _LOCAL_NUMBER = re.compile(
     r"[-+]?\d{1,3}(?:[,.\s']\d{3})+(?<!\.\d{3})(?:[.,]\d+)?|[-+]?[\d.]{1,20},\d+"
 )
+_HAS_DIGIT = re.compile(r"\D*\d.*", re.DOTALL)
+_ISO_DATE = re.compile(r"\d{4}-\d\d.*")
 _LOCAL_DATE = re.compile(
-    r"(?:\d\d?([./-])\d\d?\1\d{4}|\d\d?/\d\d?/\d\d|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+    r"(?:\d\d?([./-])\d\d?\1\d{4}|\d\d?/\d\d?/\d\d|\d{4}/\d\d?/\d\d?"
+    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
     r"|[A-Za-z]{3,9} \d\d?, \d{4})(?:,? \d\d?:.*)?"
 )
 
@@ -133,6 +137,22 @@ class Column:
             raise FilterError(
                 f"A range can't order the date {unordered!r}; write dates as 2024-12-31."
             )
+        if not isinstance(bound, str) and self._number_with_more:
+            log.warning(
+                "A range skips cells that aren't numbers, such as %s.",
+                excerpt(self._number_with_more),
+            )
+        if isinstance(bound, str) and _ISO_DATE.match(bound) and self._numbers.values:
+            log.warning(
+                "A range of dates meets the number %s; write dates as 2024-12-31.",
+                self._numbers.values[0],
+            )
+
+    @cached_property
+    def _number_with_more(self) -> str | None:
+        return _first_match(
+            _HAS_DIGIT, [v for v in self._distinct[:10_000] if as_number(v) is None]
+        )
 
     @cached_property
     def _local_number(self) -> str | None:

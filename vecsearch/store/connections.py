@@ -56,8 +56,8 @@ class Connection:
         except sqlite3.Error as error:
             raise self.translate(error) from error
 
-    def run_unless_busy(self, sql: str) -> list[Any] | None:
-        self.run("PRAGMA busy_timeout = 0")
+    def run_unless_busy(self, sql: str, milliseconds: int = 0) -> list[Any] | None:
+        self.run(f"PRAGMA busy_timeout = {milliseconds}")
         try:
             return self.run(sql)
         except BusyError:

@@ -87,7 +87,7 @@ class Database:
             connection.run("ROLLBACK")
             self._lock(connection, statement="VACUUM")
             deadline = time.monotonic() + _READERS_WAIT_SECONDS
-            while not self._empty_log(connection):
+            while not self._empty_log(connection, milliseconds=500):
                 if time.monotonic() > deadline:
                     raise BusyError(
                         f"A long read of {self.folder} keeps old pages in the log; "
@@ -154,8 +154,9 @@ class Database:
         segments = [name for (name,) in connection.run("SELECT name FROM segments")]
         files.remove_unused(self.folder, segments, models)
 
-    def _empty_log(self, connection: Connection) -> bool:
-        result = connection.run_unless_busy("PRAGMA wal_checkpoint(TRUNCATE)")
+    def _empty_log(self, connection: Connection, milliseconds: int = 0) -> bool:
+        """While it waits, writers are held off, so that a stream of readers can move on."""
+        result = connection.run_unless_busy("PRAGMA wal_checkpoint(TRUNCATE)", milliseconds)
         return result is not None and not result[0][0]
 
     def _verify(self, connection: Connection, create: bool = False) -> int:
