@@ -39,7 +39,7 @@ def _axes(path: StrPath, size: tuple[float, float]) -> Iterator[Any]:
         figure = Figure(figsize=size, layout="constrained")
         yield figure.subplots()
         with replacing(path) as draft:
-            figure.savefig(draft, dpi=140)
+            figure.savefig(draft, dpi=140, bbox_inches="tight")
 
 
 def _short(text: str, width: int) -> str:
@@ -60,7 +60,7 @@ def draw_heat_map(texts: Sequence[str], scores: Array, path: StrPath) -> None:
             axes.set_yticks(range(count), [f"{_short(t, 48)}  {i}" for i, t in enumerate(texts, 1)])
         for (row, column), score in np.ndenumerate(scores if count <= 20 else []):
             colour = "white" if score > 0.6 else "black"
-            axes.text(column, row, f"{score:.2f}", ha="center", va="center", color=colour, size=8)
+            axes.text(column, row, f"{score:z.2f}", ha="center", va="center", color=colour, size=8)
 
 
 def draw_curve(

@@ -89,7 +89,7 @@ def print_table(rows: list[Row]) -> None:
 
 def _cell(value: Any, shorten: bool) -> str:
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{value:z.3f}"
     if type(value) is int:
         return f"{value:,}"
     text = printable(" ".join(("" if value is None else str(value)).split()))

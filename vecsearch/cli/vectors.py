@@ -57,7 +57,7 @@ def compare(
             form, ({"text": text} | row for text, row in zip(items, numbered, strict=True))
         )
     elif len(items) == 2:
-        output.say(f"{scores[0, 1]:.3f}")
+        output.say(f"{scores[0, 1]:z.3f}")
     else:
         output.print_table(
             [{"": i + 1} | row | {"text": items[i]} for i, row in enumerate(numbered)]

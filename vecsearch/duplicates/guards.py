@@ -162,7 +162,9 @@ def _are_kin(one: str, other: str) -> bool:
 
 
 def _roles_changed(a: Reading, b: Reading) -> bool:
-    first, second = _skeleton(a), _skeleton(b)
+    # Questions move their verbs about; in statements, "is" stands between two roles.
+    links = lists.LINKING if a.is_question or b.is_question else lists.LINKING | lists.COPULAS
+    first, second = _skeleton(a, links), _skeleton(b, links)
     if _is_passive(a) != _is_passive(b):
         return True
     if first == second:
@@ -184,14 +186,17 @@ def _roles_changed(a: Reading, b: Reading) -> bool:
     return bool(objects_a & objects_b & {"from", "to", "than", "into", "by"})
 
 
-def _skeleton(reading: Reading) -> list[str]:
+def _root(word: str) -> str:
+    """Short enough to be the same for all forms of a word."""
+    return stem(word)[:4]
+
+
+def _skeleton(reading: Reading, links: frozenset[str]) -> list[str]:
     """The words that can hold a role, and those that assign one."""
     return [
-        lists.PERSONS.get(token) or stem(token)
+        lists.PERSONS.get(token) or _root(token)
         for kind, token in reading.tokens
-        if (kind != LIGHT and token not in ("or", "vs"))
-        or token in lists.PERSONS
-        or token in lists.DIRECTED
+        if (kind != LIGHT and token not in ("or", "vs")) or token in lists.PERSONS or token in links
     ]
 
 
@@ -209,7 +214,7 @@ def _bound_pairs(reading: Reading) -> set[tuple[str, str]]:
     """Each weighty word, with the weighty word or preposition right before it."""
     tokens = [item for item in reading.tokens if item[1] not in lists.ARTICLES]
     return {
-        (stem(x), stem(y))
+        (x if x in lists.DIRECTED else _root(x), _root(y))
         for (before, x), (kind, y) in pairwise(tokens)
         if kind == WEIGHTY
         and (before == WEIGHTY or x in lists.DIRECTED)

@@ -14,7 +14,7 @@ from vecsearch.runtime.feedback import excerpt
 
 THRESHOLD = 0.82  # for the default model, and the least for any other
 RERANK_CANDIDATES = 0.7  # with a transformer to decide, the cosine only has to propose
-RERANK_THRESHOLD = 0.907
+RERANK_THRESHOLD = 0.9065
 _BAGS, _BAG_WORDS, _COMMON_WORDS = 300, 8, 50_000
 
 

@@ -86,6 +86,8 @@ SPELLINGS = (("our", "or"), ("is", "iz"), ("ll", "l"), ("tre", "ter"), ("nce", "
 ARTICLES = _words("a an the")
 PERSONS = _canonical("i me my, we us our, you your, he him his, she her, they them their")
 DIRECTED = _words("to from than into by for before after over under in on of")
+LINKING = DIRECTED | _words("like know tell use used make makes need gets got has about")
+COPULAS = _words("is are was were have get")
 
 # Spellings and near-synonyms that count as one word.
 SAME = _canonical("""

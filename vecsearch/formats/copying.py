@@ -1,6 +1,6 @@
 """A copy of a source without some of its rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +13,6 @@ from vecsearch.formats.decoding import Text, line_blocks
 from vecsearch.formats.files import BINARY_FORMATS, TABLE_SUFFIXES, File
 from vecsearch.formats.inputs import format_suffix
 from vecsearch.formats.source import Source
-from vecsearch.records import Document
 from vecsearch.runtime.arrays import Mask
 
 _CONVERSIONS = ("csv", "tsv", "json", "jsonl", "xlsx")
@@ -55,16 +54,10 @@ def _kept(rows: Iterable[Any], kept: Mask) -> Iterator[Any]:
 
 def _rows_of(source: Source) -> Iterator[dict[str, Any]]:
     for value in chain.from_iterable(records.values for records in source.records()):
-        yield (
-            value.as_dict()
-            if isinstance(value, Document)
-            else value
-            if isinstance(value, dict)
-            else {"text": value}
-        )
+        yield {"text": value} if isinstance(value, str) else value
 
 
-def _convert(rows: Any, kind: str, target: Path) -> None:
+def _convert(rows: Callable[[], Iterator[dict[str, Any]]], kind: str, target: Path) -> None:
     if kind not in _CONVERSIONS:
         raise UsageError(f"Only a {kind} input can be written as {kind}; use .csv or .jsonl.")
     if kind in ("json", "jsonl"):

@@ -33,7 +33,8 @@ function highlighted(text, words = []) {
   return node;
 }
 
-function documentItem({ id, text, score, metadata = {}, matched, duplicates }) {
+function documentItem({ id, text, metadata = {}, matched, duplicates, ...scores }) {
+  const score = scores.rerank_score ?? scores.hybrid_score ?? scores.keyword_score ?? scores.score;
   const like = state();
   for (const key of ["q", "k", "view"]) like.delete(key);
   like.set("like", id);
@@ -41,7 +42,7 @@ function documentItem({ id, text, score, metadata = {}, matched, duplicates }) {
     `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   if (duplicates) facts.push(`and ${count(duplicates, "duplicate")}`);
   return element("li", {}, highlighted(text, matched), element("footer", {},
-    element("b", { title: "Cosine similarity" }, score.toFixed(2)),
+    element("b", { title: "The score that ranks it" }, score.toFixed(2)),
     ...[`id: ${id}`, ...facts].map((fact) => element("span", {}, fact)),
     element("a", { href: `?${like}` }, "More like this")));
 }
