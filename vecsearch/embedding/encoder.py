@@ -141,7 +141,10 @@ class Encoder:
 
         blocks = list(_blocks(sizes))
         jobs = ((self._bag(items[block], whole, compiled), block) for block in blocks)
-        for _ in map(average, jobs) if len(blocks) == 1 else threads.stream(average, jobs):
+        # Splitting is the slowest stage, so it may run far ahead and never waits for the sums.
+        for _ in (
+            map(average, jobs) if len(blocks) == 1 else threads.stream(average, jobs, ahead=64)
+        ):
             pass
 
     def _bag(self, texts: Sequence[Any], whole: bool, compiled: bool) -> Bags:

@@ -18,6 +18,7 @@ from vecsearch.formats.options import ReadOptions, Records
 from vecsearch.formats.passages import split_columns
 from vecsearch.limits import check_choice
 from vecsearch.records import Document
+from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import slices
 from vecsearch.runtime.feedback import excerpt, log
 
@@ -197,8 +198,18 @@ def _parts(source: Any, options: ReadOptions) -> list[Any]:
 
 def _records_of(part: Any) -> Iterator[Records]:
     if isinstance(part, File):
-        return part.records()
+        return _without_collections(part.records())
     return frames.frame_records(part) if frames.is_frame(part) else _item_records(iter(part))
+
+
+def _without_collections(blocks: Iterator[Records]) -> Iterator[Records]:
+    """A block's rows would otherwise set off the garbage collector dozens of times."""
+    while True:
+        with threads.collector_paused():
+            block = next(blocks, None)
+        if block is None:
+            return
+        yield block
 
 
 def _item_records(items: Iterator[Any]) -> Iterator[Records]:
