@@ -1,4 +1,4 @@
-"""Agreement with public labels. The tests hold these figures too."""
+"""Agreement with public labels. The tests hold those without reranking too."""
 
 import tempfile
 from collections import defaultdict

@@ -284,7 +284,7 @@ def test_reranking(index, reranker, cli):
     opinions = reranker.score("put my salary in a bank", texts_of(hits))
     assert hits[0].id == "2"
     assert [h.rerank_score for h in hits] == pytest.approx(
-        [0.3 * h.score + 0.7 * o for h, o in zip(hits, opinions, strict=True)], abs=1e-4
+        [0.2 * h.score + 0.8 * o for h, o in zip(hits, opinions, strict=True)], abs=1e-4
     )
     assert sorted(hits, key=lambda hit: -hit.rerank_score) == hits
     assert cli.json("compare", "put my salary in a bank", hits[0].text, "--rerank")["scores"][0][

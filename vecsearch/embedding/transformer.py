@@ -17,7 +17,7 @@ from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import excerpt
 
 DEFAULT_RERANKER = "Xenova/all-MiniLM-L6-v2"
-TRANSFORMER_SHARE = 0.7
+TRANSFORMER_SHARE = 0.8
 _MOST_TOKENS = 256  # what the MiniLM models were trained to read
 _MOST_CHARACTERS = 20 * _MOST_TOKENS
 _BATCH_TOKENS = 256
