@@ -8,7 +8,7 @@ import numpy as np
 from vecsearch.cache import segments as sizes
 from vecsearch.cache.segments import SegmentWriter
 from vecsearch.embedding.encoder import Encoder
-from vecsearch.runtime.arrays import Ints, locate
+from vecsearch.runtime.arrays import Ints, cleared, locate
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.snapshot import Segment
 from vecsearch.store.transaction import Transaction
@@ -109,10 +109,7 @@ class Follower:
 
 
 def _without(segment: Segment, positions: Ints) -> Segment:
-    places, found = locate(segment.positions, positions)
-    live = segment.live.copy()
-    live[places[found]] = False
-    return replace(segment, live=live)
+    return replace(segment, live=cleared(segment.live, segment.positions, positions))
 
 
 def _plan(

@@ -14,7 +14,7 @@ from vecsearch.errors import IndexDamagedError, StorageError
 from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
 from vecsearch.neighbors.vectors import FlatVectors, Vectors
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Floats, Ints, locate
+from vecsearch.runtime.arrays import Floats, Ints, cleared
 from vecsearch.runtime.feedback import log, progress
 from vecsearch.store import folder as files
 from vecsearch.store.database import Database
@@ -162,12 +162,8 @@ class Views:
 
 
 def _masked(part: Part, changed: Ints) -> Part:
-    places, found = locate(part.positions, changed)
-    if not part.live[places[found]].any():
-        return part
-    live = part.live.copy()
-    live[places[found]] = False
-    return replace(part, live=live)
+    live = cleared(part.live, part.positions, changed)
+    return part if live is part.live else replace(part, live=live)
 
 
 def _encode_again(snapshot: Snapshot, encoder: Encoder, segment: Segment) -> Vectors:

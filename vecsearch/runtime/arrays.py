@@ -41,6 +41,16 @@ def locate(haystack: Array, needles: Array) -> tuple[Ints, Mask]:
     return places, haystack[places] == needles
 
 
+def cleared(mask: Mask, labels: Array, unwanted: Array) -> Mask:
+    """A mask over sorted labels, without the unwanted ones. It is copied only if it changes."""
+    places, found = locate(labels, unwanted)
+    if not mask[places[found]].any():
+        return mask
+    mask = mask.copy()
+    mask[places[found]] = False
+    return mask
+
+
 def rank_in_group(groups: Array) -> Ints:
     """0, 1, 2... within each run of equal values of a sorted array."""
     return np.arange(len(groups)) - groups.searchsorted(groups)
