@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vecsearch.runtime.arrays import Array, Floats, slices
+from vecsearch.neighbors import kernels
+from vecsearch.runtime import jit
+from vecsearch.runtime.arrays import Array, Floats, read_only, slices
 
 CACHED_ROWS = 512  # this many float32 rows stay in a core's own cache
 
@@ -49,6 +51,8 @@ class Codes:
 
     def scores(self, queries: Floats, rows: Array | None = None) -> Floats:
         """Inner products with all rows or the given ones, shaped (queries, rows)."""
+        if len(queries) == 1 and jit.is_compiling():
+            return self.scores_of(queries, (np.arange(len(self)) if rows is None else rows)[None])
         scales = self.scales if rows is None else self.scales[rows]
         scores = np.empty((len(scales), len(queries)), np.float32)
         for block in slices(len(scales), CACHED_ROWS):
@@ -58,11 +62,14 @@ class Codes:
 
     def scores_of(self, queries: Floats, rows: Array) -> Floats:
         """Inner products of each query with its own line of `rows`."""
-        if rows.shape[1] > 4 * CACHED_ROWS:
+        scores = np.empty(rows.shape, np.float32)
+        if jit.is_compiling():
+            kernels.row_products(*map(read_only, (self.values, queries, rows)), scores)
+        elif rows.shape[1] > 4 * CACHED_ROWS:
             lines = zip(queries, rows, strict=True)
             return np.concatenate([self.scores(query[None], line) for query, line in lines])
-        scores = np.empty(rows.shape, np.float32)
-        for block in slices(len(queries), 4):
-            values = self.values.take(rows[block], 0).astype(np.float32)
-            np.matmul(values, queries[block, :, None], out=scores[block, :, None])
+        else:
+            for block in slices(len(queries), 4):
+                values = self.values.take(rows[block], 0).astype(np.float32)
+                np.matmul(values, queries[block, :, None], out=scores[block, :, None])
         return scores * self.scales.take(rows)

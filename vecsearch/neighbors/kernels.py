@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vecsearch.runtime.arrays import Array, Floats
-from vecsearch.runtime.jit import Kernel, helper
+from vecsearch.runtime.jit import Kernel, helper, reordering_helper
 
 SKETCH_BITS = 256
 
@@ -36,6 +36,27 @@ def product_codes(vectors: Floats, centroids: Floats, out: Array) -> None:
                 least[group] = min(distance[group], least[group])
         for byte in range(out.shape[1]):
             out[row, byte] = nearest[2 * byte] | nearest[2 * byte + 1] << 4
+
+
+@reordering_helper
+def _dot(values: Array, query: Floats) -> Any:
+    total = np.float32(0)
+    for d in range(len(query)):
+        total += np.float32(values[d]) * query[d]
+    return total
+
+
+@Kernel
+def row_products(values: Array, queries: Floats, rows: Array, out: Floats) -> None:
+    """The product of each query with the one-byte rows on its own line of `rows`."""
+    for q in range(len(queries)):
+        # Touching the rows first lets the processor fetch many of them at once.
+        for start in range(0, rows.shape[1], 32):
+            stop = min(start + 32, rows.shape[1])
+            for i in range(start, stop):
+                out[q, i] = values[rows[q, i], 0] + values[rows[q, i], values.shape[1] // 2]
+            for i in range(start, stop):
+                out[q, i] = _dot(values[rows[q, i]], queries[q])
 
 
 @helper

@@ -1,6 +1,8 @@
 """The few rows that can be among each query's best k, across several sets of vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,10 @@ from vecsearch.neighbors.vectors import Candidates, Selection, Vectors
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, Ints, slices
 
-_DEEPER = 6
+_DEEPER = 4
+# For each round, by how many standard deviations the kth best must beat what chance alone would
+# give among that many candidates. A query that fails them all has every row scored.
+_MARGINS = (1.0, 1.15, 1.25)
 _CANDIDATES_AT_ONCE = 1 << 21
 _WORTH_A_THREAD = 150_000  # rows
 
@@ -37,13 +42,18 @@ def shortlist(
     total = sum(len(scope.vectors) for scope in scopes)
     depths = [scope.vectors.first_depth(search.k, total) for scope in scopes]
 
-    def probe(part: int) -> Candidates:
-        return search.probe(part, queries, depths[part])
+    search = search._replace(surprises=_surprises(search.k, sum(depths)))
 
-    parts = range(len(scopes))
-    large = sum(len(scope.vectors) > _WORTH_A_THREAD for scope in scopes) > 1
-    found = threads.each(probe, parts) if large else [probe(part) for part in parts]
+    found = search.each_part(lambda part: search.probe(part, queries, depths[part]))
     return search.settle(queries, found, depths)
+
+
+def _surprises(k: int, candidates: int) -> tuple[float, ...]:
+    share = min(k / candidates, 0.04)
+    return tuple(
+        margin - NormalDist().inv_cdf(share / _DEEPER**round)
+        for round, margin in enumerate(_MARGINS)
+    )
 
 
 class _Search(NamedTuple):
@@ -51,10 +61,17 @@ class _Search(NamedTuple):
     k: int
     exact: bool
     floor: float
+    surprises: tuple[float, ...] = ()  # for this round and the next ones
+
+    def each_part(self, probe: Callable[[int], Candidates]) -> list[Candidates]:
+        parts = range(len(self.scopes))
+        large = sum(len(scope.vectors) > _WORTH_A_THREAD for scope in self.scopes) > 1
+        return threads.each(probe, parts) if large else list(map(probe, parts))
 
     def probe(self, part: int, queries: Floats, depth: int) -> Candidates:
         vectors, labels, allowed = self.scopes[part]
-        rows, *bounds = vectors.probe(queries, depth, allowed, self.exact)
+        surprise = self.surprises[0] if self.surprises else np.inf
+        rows, *bounds = vectors.probe(queries, depth, allowed, self.exact, surprise)
         return Candidates(labels.take(rows), *bounds)
 
     def settle(
@@ -76,26 +93,29 @@ class _Search(NamedTuple):
         if not len(unsettled):
             return which, labels
 
-        results = [(which, labels)]
+        results, later = [(which, labels)], self._replace(surprises=self.surprises[1:])
         depths = [d * _DEEPER if row.any() else d for d, row in zip(depths, unsure, strict=True)]
         for group in slices(len(unsettled), max(1, _CANDIDATES_AT_ONCE // sum(depths))):
             chosen = unsettled[group]
-            deeper = [
-                self._deepen(part, queries[chosen], found[part], chosen, unsure[part], depths[part])
-                for part in range(len(found))
-            ]
-            inner, labels = self.settle(queries[chosen], deeper, depths)
+            deeper = self.each_part(partial(later._deepen, queries, found, chosen, unsure, depths))
+            inner, labels = later.settle(queries[chosen], deeper, depths)
             results.append((chosen[inner], labels))
         which, labels = map(np.concatenate, zip(*results, strict=True))
         return which, labels
 
     def _deepen(
-        self, part: int, queries: Floats, old: Candidates, chosen: Ints, unsure: Array, depth: int
+        self,
+        queries: Floats,
+        found: list[Candidates],
+        chosen: Ints,
+        unsure: Array,
+        depths: list[int],
+        part: int,
     ) -> Candidates:
-        old, again = Candidates(*(array[chosen] for array in old)), unsure[chosen]
+        old, again = Candidates(*(array[chosen] for array in found[part])), unsure[part][chosen]
         if not again.any():
             return old
-        new = self.probe(part, queries[again], depth)
+        new = self.probe(part, queries[chosen[again]], depths[part])
         if again.all():
             return new
         gap = ((0, 0), (0, new.rows.shape[1] - old.rows.shape[1]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import faiss
@@ -15,11 +15,14 @@ from vecsearch.runtime.arrays import Array, Floats, Mask, nonzero_rows, slices
 
 _ROUNDING = 2e-6  # of a float32 inner product, and of a score as shown
 _LIKELY_ERROR = 3 / 12**0.5  # three standard deviations of one-byte rounding, in scales
-_SURPRISE = 2.7  # standard deviations by which a row may beat its four-bit estimate
 _FEWEST_DIMENSIONS = 20  # with fewer, four-bit codes tell too few rows apart
 _TRAINING_ROWS = 4096
 _FAISS_SECONDS_PER_CODE = 2.5e-6
 _SCAN_ROWS = 1 << 16
+_SPARE = 1.5  # times the rows that a selection is expected to need
+# Noise is how far scores stray from their trend, over how far the trend falls across the list.
+_LEAST_NOISE, _USUAL_NOISE, _MOST_NOISE = 1.3, 2.0, 4.0
+_NOISE_EFFECT = 0.5  # standard deviations more, for each unit of noise
 
 
 def single_threaded(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -65,6 +68,49 @@ def _scan(index: Any, queries: Floats, depth: int, allowed: Selection) -> tuple[
     return scores, rows
 
 
+@cache
+def _fast_scan_can_select() -> bool:
+    """FAISS 1.15, the last release for macOS 14, refuses a selector on four-bit codes."""
+    plain = faiss.IndexPQ(2, 2, 4)
+    plain.is_trained = True
+    plain.add_sa_codes(np.zeros((2, 1), np.uint8))
+    one_of_two = Selection(np.array([True, False]))
+    try:
+        _scan(faiss.IndexPQFastScan(plain), np.zeros((1, 2), np.float32), 1, one_of_two)
+    except RuntimeError:
+        return False
+    return True
+
+
+def _scan_then_select(
+    index: Any, queries: Floats, depth: int, allowed: Selection
+) -> tuple[Floats, Array]:
+    """`_scan` without a selector: fetch enough rows that `depth` of them should be allowed."""
+    total = len(allowed.mask)
+    fetched = min(total, int(_SPARE * depth * total / allowed.count))
+    distances, rows = single_threaded(index.search, queries, fetched)
+    rows[~allowed.mask[rows]] = -1
+    first = np.argsort(rows < 0, axis=1, kind="stable")[:, :depth]
+    return np.take_along_axis(distances, first, axis=1), np.take_along_axis(rows, first, axis=1)
+
+
+def _unlisted_ceiling(estimates: Floats, scores: Floats, surprise: float) -> Array:
+    """The most that a row beyond the scanned ones is likely to score, for each query.
+
+    The listed rows show how scores follow estimates, and how far they stray. Where they hardly
+    follow, as for a query unlike every row of one template, a great many unlisted rows have
+    almost the chance of the listed ones, and the best of so many strays further.
+    """
+    # All sums come from one product: each call on a long array hands the GIL to another thread.
+    terms = np.array([np.ones(scores.shape), estimates, scores]).transpose(1, 0, 2)
+    (_, x, y), (_, xx, xy), (_, _, yy) = (terms @ terms.mT / scores.shape[1]).transpose(1, 2, 0)
+    slope = np.maximum((xy - x * y) / (xx - x * x + 1e-12), 0)
+    stray = np.sqrt(np.maximum(yy - y * y - slope * (xy - x * y), 0))
+    fall = slope * (x - estimates[:, -1])  # from the typical listed row to the last
+    noise = np.minimum(np.maximum(stray / (fall + 1e-12), _LEAST_NOISE), _MOST_NOISE)
+    return y - fall + stray * (surprise + _NOISE_EFFECT * (noise - _USUAL_NOISE))
+
+
 def _ceiling(lowest: Array, depth: int, allowed: Selection) -> Array:
     return lowest if depth < allowed.count else np.full(len(lowest), -np.inf, np.float32)
 
@@ -99,7 +145,9 @@ class FlatVectors:
     def first_depth(self, k: int, total: int) -> int:
         return k + 8
 
-    def probe(self, queries: Floats, depth: int, allowed: Selection, exact: bool) -> Candidates:
+    def probe(
+        self, queries: Floats, depth: int, allowed: Selection, exact: bool, surprise: float
+    ) -> Candidates:
         depth = min(depth, allowed.count)
         scores, rows = _scan(self.index, queries, depth, allowed)
         upper = scores + _ROUNDING
@@ -154,29 +202,30 @@ class CompressedVectors:
 
     def first_depth(self, k: int, total: int) -> int:
         """This set's share of the candidates that usually hold the top k of `total` rows."""
-        overall = (700 + 30 * k) * (total / 1e6) ** 0.4
+        overall = (700 + 30 * k) * max(total / 1e6, 0.75) ** 0.4
         return int(max(overall * len(self) / total, 3 * k + 50))
 
-    def probe(self, queries: Floats, depth: int, allowed: Selection, exact: bool) -> Candidates:
+    def probe(
+        self, queries: Floats, depth: int, allowed: Selection, exact: bool, surprise: float
+    ) -> Candidates:
+        """`surprise` is the standard deviations by which an unlisted row may beat its estimate."""
         depth = min(depth, allowed.count)
         # Reading a one-byte row costs as much as scanning sixty four-bit ones.
         if (
             exact
+            or surprise == np.inf
             or self.index.d < _FEWEST_DIMENSIONS
+            or len(self) < 16 * depth
             or allowed.count < max(len(self) // 64, 4 * depth)
         ):
             return self._probe_all(queries, depth, allowed, exact)
-        distances, rows = _scan(self.index, _padded(queries, self.index.d), depth, allowed)
-        if rows[:, -1].min() < 0:  # the scan's 16-bit sums can't tell the lowest from nothing
+        scan = _scan if allowed.count == len(self) or _fast_scan_can_select() else _scan_then_select
+        distances, rows = scan(self.index, _padded(queries, self.index.d), depth, allowed)
+        if rows[:, -1].min() < 0:  # too few, or the scan's 16-bit sums can't tell the last apart
             return self._probe_all(queries, depth, allowed, exact)
-        estimates, scores = 1 - distances / 2, self.codes.scores_of(queries, rows)
+        scores = self.codes.scores_of(queries, rows)
         error = self.codes.scales.take(rows) * _LIKELY_ERROR + _ROUNDING
-        # How far the estimates fell short on these rows shows how far they may on the others.
-        shortfall = scores - estimates
-        mean = shortfall.sum(1) / depth
-        shortfall -= mean[:, None]
-        spread = np.sqrt(np.vecdot(shortfall, shortfall) / depth)
-        ceiling = estimates[:, -1] + mean + _SURPRISE * spread
+        ceiling = _unlisted_ceiling(1 - distances / 2, scores, surprise) + _ROUNDING
         return Candidates(rows, scores - error, scores + error, ceiling)
 
     def _probe_all(

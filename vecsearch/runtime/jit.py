@@ -28,6 +28,11 @@ def worth_compiling(seconds: float) -> bool:
     return _pays(_interpreted_seconds)
 
 
+def is_compiling() -> bool:
+    """For a job that gains too little to be a reason for the switch."""
+    return _pays(_interpreted_seconds)
+
+
 def foresee(seconds: float) -> None:
     """Switch now if work that is sure to come would make us switch later."""
     if _pays(_interpreted_seconds + seconds):
