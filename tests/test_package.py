@@ -19,8 +19,8 @@ PACKAGE = Path(vecsearch.__file__).parent
 LAYERS = [
     {"errors", "choices", "__version__"},
     {"runtime", "limits"},
-    {"records"},
-    {"batches"},
+    {"records", "text"},
+    {"batches", "filters"},
     {"formats", "embedding", "store", "neighbors"},
     {"cache", "duplicates", "sklearn", "home"},
     {"search", "upkeep", "analysis"},

@@ -9,7 +9,6 @@ from conftest import WORDS, brute_force, made_up_texts, table_encoder, tiny_enco
 
 from vecsearch import Document, Index, compare, errors
 from vecsearch.cache import segments
-from vecsearch.search import ranking
 from vecsearch.store.schema import TOKENIZER
 
 
@@ -139,15 +138,6 @@ def test_recall_holds_as_an_index_grows_and_drifts(monkeypatch):
         floors = [brute_force(encoder, stored, query, 10)[-1][1] for query in queries]
         results = zip(index.search_many(queries), floors, strict=True)
         assert sum(hit.score >= floor for hits, floor in results for hit in hits) >= 495
-
-
-@pytest.mark.parametrize("wanted", [{"n": {"$lt": 500}}, {"n": 7}, {"typo": 1}])
-def test_a_first_filtered_query_agrees_with_later_ones(large, monkeypatch, wanted):
-    monkeypatch.setattr(ranking, "_COLUMN_WORTH_SKIPPING", 0)
-    fresh = Index.open(large[0].path)
-    first, second = (fresh.search(WORDS[3], where=wanted, exact=True) for _ in range(2))
-    assert first == second
-    assert len(first) == (0 if "typo" in wanted else 10)
 
 
 KEYWORD_TEXTS = [

@@ -7,10 +7,12 @@ from numbers import Integral
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from vecsearch import limits
 from vecsearch.errors import InputError, LimitError
 from vecsearch.records import Document, has_surrogate
+from vecsearch.runtime.arrays import widened
 from vecsearch.runtime.feedback import excerpt
 
 BATCH_ROWS = 8_000  # four values a row fit one SQLite statement
@@ -119,7 +121,11 @@ def _id_text(value: Any) -> Any:
 
 
 def _as_json(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # numpy's scalars and arrays
+    if isinstance(value, np.generic | np.ndarray):
+        is_time = value.dtype.kind == "M"  # whose `tolist` would give nanoseconds
+        array = np.asarray(value, "datetime64[us]" if is_time else None)
+        return widened(array).tolist()
+    if hasattr(value, "tolist"):  # a series or a tensor
         return value.tolist()
     if hasattr(value, "isoformat"):  # pandas' timestamps
         return value.isoformat()

@@ -14,6 +14,8 @@ from vecsearch.cache.views import Views
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.recipe import Recipe
 from vecsearch.errors import DocumentNotFoundError, UsageError
+from vecsearch.filters.conditions import Where
+from vecsearch.filters.parsing import parse_filter
 from vecsearch.limits import check_count
 from vecsearch.records import Document, Hit, Match, WriteReport, as_ids, as_list, check_texts
 from vecsearch.runtime.arrays import sample_of
@@ -21,10 +23,8 @@ from vecsearch.runtime.feedback import excerpt
 from vecsearch.runtime.files import StrPath
 from vecsearch.search.ranking import search
 from vecsearch.search.request import Request, SearchOptions
-from vecsearch.store import filters
 from vecsearch.store import folder as files
 from vecsearch.store.database import Database
-from vecsearch.store.filters import Where
 from vecsearch.store.schema import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Index:
         if ids is None and where is None:
             raise UsageError("Say what to delete: ids, a filter, or both.")
         chosen = None if ids is None else as_ids(ids)
-        return self._writes.delete(chosen, None if where is None else filters.parse(where))
+        return self._writes.delete(chosen, None if where is None else parse_filter(where))
 
     def deduplicate(self, *, delete: bool = False, **options: Any) -> "StoredDuplicates":
         """Find the stored documents that repeat another, and delete them only if told to.
@@ -209,7 +209,7 @@ class Index:
         """The documents of one revision, or a random sample, streamed in the order they came."""
         from vecsearch.formats.source import Source
 
-        parsed = None if where is None else filters.parse(where)
+        parsed = None if where is None else parse_filter(where)
         if sample is not None:
             check_count("sample", sample)
 

@@ -12,7 +12,7 @@ from vecsearch.formats.source import as_source_or_path
 from vecsearch.records import check_texts
 from vecsearch.runtime.arrays import Array
 from vecsearch.runtime.feedback import excerpt
-from vecsearch.store.columns import as_number
+from vecsearch.text.numbers import as_number
 
 _TEXT_NAMES = [
     ("text_a", "text_b"),

@@ -8,12 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from vecsearch.embedding.encoder import Encoder
+from vecsearch.errors import FilterError
+from vecsearch.filters.columns import MISSING, Column, values_of
+from vecsearch.filters.conditions import Filter
+from vecsearch.filters.evaluation import Outcome, evaluate
 from vecsearch.neighbors.top_k import Scope
 from vecsearch.neighbors.vectors import FlatVectors, Selection, Vectors
+from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Ints, Mask
 from vecsearch.runtime.feedback import excerpt, log
-from vecsearch.store.columns import MISSING, Column, values_of
-from vecsearch.store.filters import Filter
 from vecsearch.store.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -40,9 +43,6 @@ class Memo:
                 self._entries.pop(oldest, None)
         return entry[1]
 
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._entries
-
 
 @dataclass(frozen=True)
 class Part:
@@ -60,16 +60,33 @@ class Part:
     def scope(self, rows: Mask) -> Scope:
         return Scope(self.vectors, self.positions, Selection(rows & self.vectors.nonzero))
 
-    def column(self, snapshot: Snapshot, key: str) -> Column:
-        def read() -> Column:
-            blocks = snapshot.metadata_at(self.positions[self.live])
-            values = [value for block in blocks for value in values_of(block, key)]
-            if len(values) == len(self.live):
-                return Column(values)
-            found = iter(values)
-            return Column([next(found) if live else MISSING for live in self.live.tolist()])
 
-        return self.columns.get(key, snapshot.state.revision, read)
+@dataclass(frozen=True)
+class _Table:
+    """A part as filters see it."""
+
+    part: Part
+    snapshot: Snapshot
+
+    @property
+    def live(self) -> Mask:
+        return self.part.live
+
+    def column(self, key: str) -> Column:
+        return self.part.columns.get(key, self.snapshot.state.revision, lambda: self._read(key))
+
+    def id_at(self, row: int) -> str:
+        return self.snapshot.rows_at(self.part.positions[row : row + 1])[0][1]
+
+    def _read(self, key: str) -> Column:
+        values = []
+        with threads.collector_paused():
+            for block in self.snapshot.metadata_at(self.part.positions[self.live]):
+                values += values_of(block, key)
+        if len(values) == len(self.live):
+            return Column(values)
+        found = iter(values)
+        return Column([next(found) if live else MISSING for live in self.live.tolist()])
 
 
 class Matches:
@@ -110,28 +127,27 @@ class View:
     own: Memo = field(default_factory=lambda: Memo(4096))
     _filtered: Memo = field(default_factory=lambda: Memo(16))
 
-    def matching(self, snapshot: Snapshot, where: Filter | None) -> Matches:
-        def evaluate() -> tuple[Matches, list[str]]:
-            if where is None:
-                return Matches(self.parts, None), []
-            rows = [self._passing(snapshot, part, where) for part in self.parts]
-            keys = dict.fromkeys(condition.key for condition in where.conditions())
-            return Matches(self.parts, rows), [k for k in keys if not self._has_key(snapshot, k)]
+    def matching(self, snapshot: Snapshot, where: Filter | None, deleting: bool = False) -> Matches:
+        def find() -> tuple[Matches, Outcome]:
+            if where is None or not self.parts:
+                return Matches(self.parts, None), Outcome()
+            outcome = evaluate(where, [_Table(part, snapshot) for part in self.parts])
+            return Matches(self.parts, outcome.rows), outcome
 
         # repr() keeps true apart from 1.
-        matches, unknown = self._filtered.get(repr(where), self.revision, evaluate)
-        if unknown and self.parts:
+        matches, outcome = self._filtered.get(repr(where), self.revision, find)
+        if deleting and outcome.hazard:
+            raise FilterError(outcome.hazard)
+        for key in outcome.unknown_keys[:1]:
             keys = ", ".join(map(excerpt, self.metadata_keys(snapshot)[:30])) or "none"
-            log.warning("No document has the key %s; the keys are: %s.", excerpt(unknown[0]), keys)
+            log.warning("No document has the key %s; the keys are: %s.", excerpt(key), keys)
+        for notice in list(dict.fromkeys(outcome.notices))[:3]:
+            log.warning("%s", notice)
         return matches
 
     @property
     def is_exact(self) -> bool:
         return all(isinstance(part.vectors, FlatVectors) for part in self.parts)
-
-    def has_columns_for(self, where: Filter) -> bool:
-        largest = max(self.parts, key=lambda part: len(part.live))
-        return all(condition.key in largest.columns for condition in where.conditions())
 
     def metadata_keys(self, snapshot: Snapshot) -> list[str]:
         def read() -> list[str]:
@@ -139,9 +155,3 @@ class View:
             return sorted({key for block in blocks for key in set().union(*block)})
 
         return self.own.get("metadata keys", self.revision, read)
-
-    def _passing(self, snapshot: Snapshot, part: Part, where: Filter) -> Mask:
-        return where.mask(lambda key: part.column(snapshot, key)) & part.live
-
-    def _has_key(self, snapshot: Snapshot, key: str) -> bool:
-        return any((part.column(snapshot, key).present & part.live).any() for part in self.parts)

@@ -192,7 +192,7 @@ rerank_options = _group(
 def _filter(values: dict[str, Any]) -> Any:
     if not values["where"]:
         return None
-    from vecsearch.store.filters import from_expressions
+    from vecsearch.filters.parsing import from_expressions
 
     return from_expressions(values["where"])
 

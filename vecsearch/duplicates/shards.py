@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from vecsearch.duplicates.normalising import copy_key, without_retweet
 from vecsearch.duplicates.settings import Settings
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.errors import InputError
+from vecsearch.filters.columns import MISSING, is_empty, values_of
 from vecsearch.formats.fields import find_column
 from vecsearch.formats.source import Source
 from vecsearch.formats.writing import to_json
@@ -22,7 +22,8 @@ from vecsearch.neighbors.join import NO_CELL, Rows
 from vecsearch.neighbors.partition import CELLS_PER_ROW, Partition
 from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, offsets, slices
 from vecsearch.runtime.feedback import excerpt, progress
-from vecsearch.store.columns import MISSING, as_number, values_of
+from vecsearch.text import dates
+from vecsearch.text.numbers import as_number
 
 _HASHED_AT_ONCE = 1 << 17
 
@@ -94,18 +95,16 @@ def _cells(batch: Batch, wanted: str, option: str) -> list[Any]:
 
 
 def _magnitude(cell: Any, places: Places, row: int) -> Any:
-    if cell is None or not str(cell).strip():
+    if cell is None or is_empty(str(cell)):
         return -np.inf
     if (number := as_number(cell)) is not None:
         return number
-    try:
-        moment = datetime.fromisoformat(cell.strip())
-    except (AttributeError, ValueError):
+    if len(instants := dates.readings(str(cell))) != 1:
         raise InputError(
             f"{places[row]}: --keep can't rank {excerpt(cell)}; "
             "write numbers as 1234.5 and dates as 2024-12-31."
-        ) from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        )
+    return instants[0] / 1e6
 
 
 def _hashes(texts: Sequence[str]) -> Array:

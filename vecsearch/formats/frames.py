@@ -1,10 +1,13 @@
 """Parquet files, and pandas and Polars frames."""
 
 import math
-from collections.abc import Container, Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from vecsearch.batches import BATCH_ROWS, Places
 from vecsearch.errors import InputError
@@ -12,6 +15,14 @@ from vecsearch.formats.options import Records
 from vecsearch.runtime.extras import require
 
 _PARQUET_ROWS = 2048
+# As Arrow, pandas and Polars name the types, also inside lists and structs.
+_FLOAT_TYPE = re.compile(r"\b(?:halffloat|float(?:16|32|64)?|double)\b(?!'?:)")
+_NARROW = {
+    "halffloat": np.float16,
+    "float16": np.float16,
+    "float": np.float32,
+    "float32": np.float32,
+}
 
 
 def without_nan(value: Any) -> Any:
@@ -43,11 +54,31 @@ def frame_records(frame: Any) -> Iterator[Records]:
         raise InputError("The frame has two columns with the same name; rename one.")
     for start in range(0, len(frame), BATCH_ROWS):
         if hasattr(frame, "to_dicts"):
-            rows = frame.slice(start, BATCH_ROWS).to_dicts()
+            part = frame.slice(start, BATCH_ROWS)
+            rows = part.to_dicts()
         else:
             part = frame.iloc[start : start + BATCH_ROWS].rename(columns=str)
             rows = part.astype(object).where(part.notna(), None).to_dict("records")
+        _widen_floats(rows, zip(part.columns, part.dtypes, strict=True))
         yield numbered(rows, "row ", start + 1)
+
+
+def _widen_floats(rows: list[dict[str, Any]], types: Iterable[tuple[str, object]]) -> None:
+    """Store a float32 0.1 as 0.1. Python's float of it is 0.10000000149, which no filter names."""
+    for name, kind in types:
+        widths = set(_FLOAT_TYPE.findall(str(kind).lower()))
+        # A column that nests several widths is left, so that no wide number loses digits.
+        if len(widths) == 1 and (narrow := _NARROW.get(widths.pop())):
+            for row in rows:
+                row[name] = _as_written(row[name], narrow)
+
+
+def _as_written(value: Any, narrow: type) -> Any:
+    if isinstance(value, float):
+        return float(str(narrow(value)))
+    if isinstance(value, dict):
+        return {key: _as_written(item, narrow) for key, item in value.items()}
+    return [_as_written(v, narrow) for v in value] if isinstance(value, list | tuple) else value
 
 
 @contextmanager
@@ -65,7 +96,9 @@ def parquet_records(path: Path, name: str) -> Iterator[Records]:
     with _parquet(path, name) as file:
         first = 1
         for batch in file.iter_batches(_PARQUET_ROWS):
-            yield numbered(batch.to_pylist(), f"{name}, row ", first)
+            rows = batch.to_pylist()
+            _widen_floats(rows, zip(batch.schema.names, batch.schema.types, strict=True))
+            yield numbered(rows, f"{name}, row ", first)
             first += len(batch)
 
 

@@ -94,7 +94,7 @@ def _scan_then_select(
     return np.take_along_axis(distances, first, axis=1), np.take_along_axis(rows, first, axis=1)
 
 
-def _unlisted_ceiling(estimates: Floats, scores: Floats, surprise: float) -> Array:
+def _unlisted_ceiling(estimates: Array, scores: Floats, surprise: float) -> Array:
     """The most that a row beyond the scanned ones is likely to score, for each query.
 
     The listed rows show how scores follow estimates, and how far they stray. Where they hardly

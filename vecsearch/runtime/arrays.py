@@ -80,6 +80,12 @@ def paired_scores(left: Floats, right: Floats) -> Array:
     return as_scores(np.einsum("ij,ij->i", left, right, dtype=np.float64))
 
 
+def widened(array: Array) -> Array:
+    """Narrow floats as the float64 that they are written as: 0.1, and not 0.10000000149."""
+    is_narrow = array.dtype in (np.float16, np.float32)
+    return array.astype(str).astype(np.float64) if is_narrow else array
+
+
 def read_only(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False

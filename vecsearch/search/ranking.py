@@ -12,13 +12,10 @@ from vecsearch.runtime.feedback import counted, excerpt, log
 from vecsearch.search.candidates import Candidates, fuse
 from vecsearch.search.explain import explain
 from vecsearch.search.request import Request
-from vecsearch.store.columns import Column, values_of
 from vecsearch.store.snapshot import Snapshot
 
 RERANKED = 20
 _DEEPER = 5
-_COLUMN_WORTH_SKIPPING = 100_000  # rows
-_UNFILTERED_DEPTH = 50  # times k
 
 
 def search(
@@ -27,9 +24,7 @@ def search(
     if not snapshot.state.documents:
         return [[] for _ in texts]
     queries = view.encoder.encode(texts)
-    results = _filtered_afterwards(snapshot, view, texts, queries, request) or _ranked(
-        snapshot, view, texts, queries, request
-    )
+    results = _ranked(snapshot, view, texts, queries, request)
     if request.explain:
         for text, hits in zip(texts, results, strict=True):
             for hit in hits:
@@ -104,21 +99,3 @@ def _reranked(text: str, hits: list[Hit], request: Request) -> list[Hit]:
     for hit, score in zip(hits, scores.tolist(), strict=True):
         hit.rerank_score = score
     return [hits[place] for place in np.argsort(-scores, kind="stable")]
-
-
-def _filtered_afterwards(
-    snapshot: Snapshot, view: View, texts: Sequence[str], queries: Floats, request: Request
-) -> list[list[Hit]] | None:
-    """Spare a handle's first query from reading a whole column, if the best few will do."""
-    where = request.where
-    simple = request.mode == "vector" and not (request.rerank or request.collapse)
-    if where is None or not simple or len(texts) != 1 or view.has_columns_for(where):
-        return None
-    if snapshot.state.documents < _COLUMN_WORTH_SKIPPING or "filtered before" in view.lasting:
-        return None
-    view.lasting.get("filtered before", view.revision, bool)
-    unfiltered = replace(request, where=None, k=min(request.k * _UNFILTERED_DEPTH, 1000))
-    [hits] = _ranked(snapshot, view, texts, queries, unfiltered)
-    passing = where.mask(lambda key: Column(values_of([hit.metadata for hit in hits], key)))
-    hits = [hit for hit, passes in zip(hits, passing, strict=True) if passes]
-    return [hits[: request.k]] if len(hits) >= request.k else None

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 from vecsearch.choices import MODES
+from vecsearch.filters.conditions import Filter, Where
+from vecsearch.filters.parsing import parse_filter
 from vecsearch.limits import check_between, check_choice, check_count
-from vecsearch.store import filters
-from vecsearch.store.filters import Filter, Where
 
 Mode = Literal["vector", "keyword", "hybrid"]
 
@@ -42,7 +42,7 @@ class Request:
             check_choice("A search option", name, SearchOptions.__annotations__)
         given: dict[str, Any] = dict(options)
         where = given.pop("where", None)
-        request = cls(int(k), None if where is None else filters.parse(where), **given)
+        request = cls(int(k), None if where is None else parse_filter(where), **given)
         check_choice("mode", request.mode, MODES)
         if request.min_score is not None:
             check_between("min_score", request.min_score, -1, 1)

@@ -13,12 +13,12 @@ from fastapi.responses import Response
 from starlette.concurrency import run_in_threadpool
 
 from vecsearch.errors import LimitError, UsageError
+from vecsearch.filters.parsing import from_expressions
 from vecsearch.index import Index
 from vecsearch.records import Document, Hit, WriteReport
 from vecsearch.runtime.feedback import collecting_notices
 from vecsearch.server import schemas
 from vecsearch.server.batching import Batcher
-from vecsearch.store.filters import from_expressions
 
 _SEARCH_OPTIONS = set(schemas.Options.model_fields)
 _MOST_CLUSTERS = 100

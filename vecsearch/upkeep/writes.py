@@ -14,12 +14,12 @@ from vecsearch.cache.stored_model import StoredModel
 from vecsearch.cache.views import Views
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.recipe import Recipe
+from vecsearch.filters.conditions import Filter
 from vecsearch.formats.source import Source, as_source
 from vecsearch.records import WriteReport
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.database import Database
-from vecsearch.store.filters import Filter
 from vecsearch.store.transaction import Transaction
 from vecsearch.store.upsert import Upsert
 
@@ -73,7 +73,8 @@ class Writes:
                 rows = transaction.rows_with(ids).values()
                 chosen.append(np.array(sorted(row[0] for row in rows), np.int64))
             if where is not None:
-                chosen.append(self.views.of(transaction).matching(transaction, where).positions)
+                view = self.views.of(transaction)
+                chosen.append(view.matching(transaction, where, deleting=True).positions)
             doomed = reduce(np.intersect1d, chosen)
             self._delete(transaction, doomed)
             return len(doomed)

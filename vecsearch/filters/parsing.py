@@ -1,10 +1,9 @@
-"""Metadata filters: Chroma's spelling, parsed into a tree that `columns` evaluates."""
+"""From Chroma's spelling of filters, or from typed ones, to conditions."""
 
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -12,14 +11,19 @@ import numpy as np
 
 from vecsearch import limits
 from vecsearch.errors import FilterError
-from vecsearch.runtime.arrays import Mask
+from vecsearch.filters.conditions import (
+    OPERATORS,
+    RANGES,
+    Combination,
+    Condition,
+    Filter,
+    Operand,
+    Typed,
+    Where,
+)
+from vecsearch.runtime.arrays import widened
 from vecsearch.runtime.feedback import excerpt
-from vecsearch.store.columns import Column, as_number
 
-Where = Mapping[str, Any]
-
-_RANGES = ("$gt", "$gte", "$lt", "$lte")
-_OPERATORS = ("$eq", "$ne", *_RANGES, "$in", "$nin", "$contains")
 _SIGNS = {
     "=": "$eq", "==": "$eq", "!=": "$ne", "~": "$contains",
     ">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte",
@@ -27,48 +31,7 @@ _SIGNS = {
 _EXPRESSION = re.compile(r"(.+?)(!=|>=|<=|==|[=<>~])(.*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Condition:
-    key: str
-    operator: str
-    operands: tuple[Any, ...]
-
-    def mask(self, column_of: Callable[[str], Column]) -> Mask:
-        """A document without the key matches no condition, not even $ne."""
-        column = column_of(self.key)
-        if self.operator in _RANGES:
-            above, inclusive = self.operator.startswith("$g"), self.operator.endswith("e")
-            return column.beyond(self.operands[0], above, inclusive)
-        if self.operator == "$contains":
-            return column.containing(self.operands)
-        equal = column.among(self.operands)
-        return equal if self.operator in ("$eq", "$in") else column.present & ~equal
-
-    def conditions(self) -> Iterator["Condition"]:
-        yield self
-
-
-@dataclass(frozen=True)
-class Combination:
-    any_of: bool
-    parts: tuple["Filter", ...]
-
-    def mask(self, column_of: Callable[[str], Column]) -> Mask:
-        combine = np.logical_or if self.any_of else np.logical_and
-        result = self.parts[0].mask(column_of)
-        for part in self.parts[1:]:
-            result = combine(result, part.mask(column_of))
-        return result
-
-    def conditions(self) -> Iterator[Condition]:
-        for part in self.parts:
-            yield from part.conditions()
-
-
-Filter = Condition | Combination
-
-
-def parse(where: Where) -> Filter:
+def parse_filter(where: Where) -> Filter:
     return _Parser().parse(where, depth=1)
 
 
@@ -100,9 +63,9 @@ class _Parser:
         return parts[0] if len(parts) == 1 else Combination(False, tuple(parts))
 
     def _condition(self, key: str, operator: Any, operand: Any) -> Condition:
-        if operator not in _OPERATORS:
+        if operator not in OPERATORS:
             raise FilterError(
-                f"{excerpt(operator)} is not a filter operator; use {', '.join(_OPERATORS)}."
+                f"{excerpt(operator)} is not a filter operator; use {', '.join(OPERATORS)}."
             )
         is_list = isinstance(operand, list | tuple | set | frozenset | range | np.ndarray)
         if operator != "$contains" and is_list != (operator in ("$in", "$nin")):
@@ -116,18 +79,21 @@ class _Parser:
                 f"and {limits.FILTER_VALUES:,} values at most."
             )
         operands = tuple(map(_scalar, operand if is_list else [operand]))
-        if operator in _RANGES and (operands[0] is None or isinstance(operands[0], bool)):
-            raise FilterError(f"{operator} on {excerpt(key)} takes a number or a text.")
+        if operator in RANGES and (operands[0] is None or isinstance(operands[0], bool)):
+            raise FilterError(f"{operator} on {excerpt(key)} takes a number or a text, or a date.")
         return Condition(key, operator, operands)
 
 
-def _scalar(value: Any) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()
-    value = value.item() if isinstance(value, np.generic) else value
+def _scalar(value: Any) -> Operand:
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
+    if isinstance(value, np.generic):
+        value = widened(np.asarray(value)).item()
+    if isinstance(value, date) and value != value:
+        raise FilterError("A filter can't compare with a missing date.")
     if isinstance(value, float) and not math.isfinite(value):
         raise FilterError(f"A filter can't compare with {value}.")
-    if value is not None and not isinstance(value, str | int | float):
+    if value is not None and not isinstance(value, str | int | float | date | Typed):
         raise FilterError(f"A filter compares with numbers and texts, not {excerpt(value)}.")
     return value
 
@@ -150,18 +116,5 @@ def _from_expression(expression: str) -> Where:
             f"{excerpt(expression)} is not a filter; write key=value, key!=value, key>=10 or JSON."
         )
     key, operator, typed = match[1].strip(), _SIGNS[match[2]], match[3].strip()
-    readings = _readings(typed, ordered=operator in _RANGES)
-    if operator in _RANGES:
-        return {key: {operator: readings[-1]}}
-    return {key: {{"$eq": "$in", "$ne": "$nin"}.get(operator, operator): readings}}
-
-
-def _readings(typed: str, ordered: bool) -> list[Any]:
-    """What a typed value can mean. In quotes it is text only, and 007 is not 7."""
-    if len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "\"'":
-        return [typed[1:-1]]
-    if not ordered and typed in ("true", "false", "null"):
-        return [typed, json.loads(typed)]
-    number = as_number(typed)
-    is_code = not ordered and re.match(r"0\d", typed)
-    return [typed] if number is None or is_code else [typed, number]
+    is_quoted = len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "\"'"
+    return {key: {operator: typed[1:-1] if is_quoted else Typed(typed)}}

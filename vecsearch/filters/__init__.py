@@ -1,0 +1,1 @@
+"""Metadata filters: parsed into conditions, and evaluated on columns of stored values."""

@@ -1,0 +1,1 @@
+"""What text means: its words, and the numbers and dates that a cell can spell."""
