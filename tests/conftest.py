@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,13 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
+def contents_elsewhere(folder):
+    """Opening a database file in this process would drop its locks."""
+    shutil.rmtree("copy", ignore_errors=True)
+    python("import shutil, sys; shutil.copytree(sys.argv[1], 'copy')", folder)
+    return contents("copy").values()
+
+
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -110,6 +118,11 @@ def reranker():
         if os.environ.get("CI"):
             raise
         pytest.skip(f"the reranker can't be downloaded: {error}")
+
+
+@pytest.fixture(scope="session")
+def gensim():
+    return pytest.importorskip("gensim", reason="training needs the train extra")
 
 
 class Cli:

@@ -176,3 +176,51 @@ def test_an_index_loses_its_duplicates_only_when_told(cli):
         "1 added, 1 skipped"
         in cli("add", "i", "-", "--skip-duplicates", input="Another\nthird\n").stdout
     )
+
+
+def test_blank_texts_are_not_copies_of_each_other(cli):
+    rows = (
+        "id,text,photo\n1,,a.jpg\n2,,b.jpg\n3, ,c.jpg\n4, ,d.jpg\n5,\u200b,e.jpg\n6,\u200b,f.jpg\n"
+    )
+    write("in.csv", rows)
+    cli("dedupe", "in.csv", "-o", "out.csv")
+    assert Path("out.csv").read_text() == rows
+    cli("dedupe", "in.csv", "--against", "out.csv", "--fail-on-match")
+    cli("build", "i", "in.csv")
+    more = write("more.csv", "id,text,photo\n7,,g.jpg\n8,,h.jpg\n")
+    assert cli.json("add", "i", more, "--skip-duplicates")["added"] == 2
+    assert cli.json("dedupe", "--index", "i", "--delete")["dropped"] == 0
+
+
+@pytest.mark.parametrize(
+    ("suffix", "first", "second", "merged"),
+    [
+        (
+            "csv",
+            "text,n\n@bob hi,-\n",
+            "N,Text\n+1 a,=steam train\n2,@bob hi\n",
+            "text,n\n@bob hi,-\n=steam train,+1 a\n",
+        ),
+        ("csv", "id;text\n1;@a, b\n", "id;text\n2;train\n", "id;text\n1;@a, b\n2;train\n"),
+        ("tsv", "id\ttext\n1\t@bob\n", "id\ttext\n2\t-x\n", "id\ttext\n1\t@bob\n2\t-x\n"),
+        ("txt", "@bob hi\ntrain", "TRAIN\njuice\n", "@bob hi\ntrain\njuice\n"),
+        ("jsonl", '{"text":"@a"}\n', '{"text":"train"}\n', '{"text":"@a"}\n{"text":"train"}\n'),
+    ],
+)
+def test_merging_files_of_one_format_changes_no_cell(cli, suffix, first, second, merged):
+    inputs = write(f"a.{suffix}", first), write(f"b.{suffix}", second)
+    cli("dedupe", *inputs, "-o", f"out.{suffix}")
+    assert Path(f"out.{suffix}").read_text() == merged
+    assert cli("dedupe", *inputs, "-o", "-").stdout == merged
+
+
+def test_cells_that_are_new_to_a_spreadsheet_are_guarded_in_a_merge(cli):
+    inputs = write("a.csv", "text\n@bob hi\n"), write("b.jsonl", '{"text": "=1+train"}')
+    cli("dedupe", *inputs, "-o", "out.csv")
+    assert Path("out.csv").read_text() == "text\n@bob hi\n'=1+train\n"
+
+
+def test_merging_files_without_headers_adds_none(cli):
+    inputs = write("a.csv", "1,orange juice\n"), write("b.csv", "2,steam train\n")
+    cli("dedupe", *inputs, "--no-header", "--text", 2, "-o", "out.csv")
+    assert Path("out.csv").read_text() == "1,orange juice\n2,steam train\n"

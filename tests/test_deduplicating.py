@@ -1,5 +1,6 @@
 import random
 import tracemalloc
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -81,7 +82,7 @@ def test_texts_without_known_words_match_only_as_copies(tiny):
         "",
         "ZZZ",
     ]
-    assert deduplicate(texts, model=tiny, threshold=0).kept == list(range(7))
+    assert deduplicate(texts, model=tiny, threshold=0).kept == [*range(7), 8]
     assert deduplicate([]).kept == []
 
 
@@ -268,3 +269,17 @@ def test_the_gate(filler, small_segments):
         with pytest.raises(errors.ConflictError):
             index.add([Document("how do I learn Python", "s0")], skip_duplicates=True)
         assert index.check() == []
+
+
+@pytest.mark.parametrize("prefix", ["", "RT @some_long_name: "])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_stored_copy_is_found_among_any_number_of_ties(prefix, compressed, request):
+    if compressed:
+        request.getfixturevalue("small_segments")
+    cities = ["London", "Paris", "Rome", "Berlin", "Madrid"]
+    routes = [" to ".join(order) for order in permutations(cities)]
+    with Index.create("index", [*made_up_texts(1500), *(prefix + r for r in routes)]) as index:
+        for route in routes[::7]:
+            [match] = index.add([route.upper()], skip_duplicates=True).skipped
+            assert match.of_text == prefix + route
+        assert len(index.find_duplicates(routes)) == 120

@@ -22,10 +22,12 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page):
+def test_examples_run(page, request):
     shutil.copytree(ROOT / "examples", "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, code in examples(page):
+        if re.search(r"import.* KeyedVectors|vecsearch train|--train", code):
+            request.getfixturevalue("gensim")
         command = ["bash", "-eo", "pipefail"] if language == "bash" else [sys.executable]
         result = subprocess.run(
             [*command, "-c", code], env=os.environ | {"PATH": path}, capture_output=True, text=True

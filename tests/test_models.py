@@ -1,8 +1,10 @@
 import functools
 import gzip
+import hashlib
 import json
 import os
 import pickle
+import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,20 +12,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import made_up_texts, python, write
-from gensim.models import KeyedVectors
-from gensim.models.fasttext import load_facebook_vectors
-from gensim.test.utils import datapath
 from safetensors.numpy import save_file
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from vecsearch import Encoder, Index, compare, train
 from vecsearch.cli.exploring import SENTENCES
+from vecsearch.embedding import default_model, downloads, word2vec_files, word_tables
 from vecsearch.embedding import model as model_files
-from vecsearch.embedding import word2vec_files, word_tables
 from vecsearch.errors import ModelError, UsageError
+from vecsearch.runtime import jit
 from vecsearch.sklearn import SentenceVectorizer
 
 NAMES = ["the", "Paris", "café", "42"]
@@ -74,8 +75,6 @@ def test_tables_are_recognised_by_content(kind, monkeypatch):
         (b"", "empty"),
         (b"just some prose\n", "not a word2vec"),
         (b"PK\3\4", "zip archive"),
-        (Path(datapath("lee_fasttext_new.bin")).read_bytes()[:3000], "cut short or damaged"),
-        (Path(datapath("pang_lee_polarity_fasttext.bin")).read_bytes(), "supervised"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -85,15 +84,29 @@ def test_a_damaged_table_names_the_cause(content, cause):
 
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
-def test_fasttext_spells_unknown_words_as_gensim_does(compress):
+def test_fasttext_spells_unknown_words_as_gensim_does(compress, gensim, datapath):
     path = datapath("lee_fasttext_new.bin")
     words = ["the", "governmentally", "naïveté", "中", "x"]
     ours = Encoder.load(write("model", compress(Path(path).read_bytes()))).word_vectors(words)
-    np.testing.assert_allclose(ours, load_facebook_vectors(path)[words], atol=1e-6)
+    np.testing.assert_allclose(
+        ours, gensim.models.fasttext.load_facebook_vectors(path)[words], atol=1e-6
+    )
 
 
-def test_a_pickle_loads_only_when_allowed(cli):
-    vectors = KeyedVectors(3)
+@pytest.fixture
+def datapath(gensim):
+    return pytest.importorskip("gensim.test.utils").datapath
+
+
+def test_unusable_fasttext_files_name_the_cause(datapath):
+    with pytest.raises(ModelError, match="cut short or damaged"):
+        Encoder.load(write("m.bin", Path(datapath("lee_fasttext_new.bin")).read_bytes()[:3000]))
+    with pytest.raises(ModelError, match="supervised"):
+        Encoder.load(datapath("pang_lee_polarity_fasttext.bin"))
+
+
+def test_a_pickle_loads_only_when_allowed(cli, gensim):
+    vectors = gensim.models.KeyedVectors(3)
     vectors.add_vectors(NAMES, TABLE)
     vectors.save("model.kv")
     assert np.array_equal(vectors_of(vectors), TABLE)
@@ -144,6 +157,10 @@ def test_a_large_table_converts_once_and_is_mapped(monkeypatch):
 def test_gensim_data_is_fetched_without_its_code(monkeypatch):
     name = "glove-twitter-25"
     write(f"site/{name}/{name}.gz", gzip.compress(FILES["text"]))
+    published = hashlib.md5(Path(f"site/{name}/{name}.gz").read_bytes()).hexdigest()
+    for model in (name, "glove-twitter-100"):
+        monkeypatch.setitem(downloads.GENSIM_DATA, model, published)
+    page = write("site/glove-twitter-100/glove-twitter-100.gz", "<html>Please log in</html>")
     handler = functools.partial(SimpleHTTPRequestHandler, directory=str(Path("site").absolute()))
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever).start()
@@ -154,6 +171,10 @@ def test_gensim_data_is_fetched_without_its_code(monkeypatch):
             assert np.array_equal(vectors_of(name), TABLE)
             with pytest.raises(ModelError, match="404"):
                 Encoder.load("glove-twitter-50")
+            with pytest.raises(ModelError, match="not the published file"):
+                Encoder.load("glove-twitter-100")
+            page.write_bytes(Path(f"site/{name}/{name}.gz").read_bytes())
+            assert np.array_equal(vectors_of("glove-twitter-100"), TABLE)
         finally:
             server.shutdown()
     assert np.array_equal(vectors_of(name), TABLE)  # from the cache
@@ -204,6 +225,36 @@ def test_a_static_model_by_name_needs_no_network_once_cached():
     )
 
 
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_tokenizer_finds_the_words_of_chinese_itself(compiled, monkeypatch):
+    monkeypatch.setattr(jit, "worth_compiling", lambda seconds: compiled)
+    pieces = ["<unk>", "▁", "北京", "天气", "北", "京", "天", "气", "コーヒー", "▁ok"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    write("static/tokenizer.json", tokenizer.to_str())
+    save_file({"embeddings": np.eye(len(pieces), dtype=np.float32)}, "static/model.safetensors")
+    text = "北京天气 ok コーヒー"
+    expected = np.bincount(tokenizer.encode(text).ids, minlength=len(pieces))
+    [vector] = Encoder.load("static").encode([text])
+    np.testing.assert_allclose(vector, expected / np.linalg.norm(expected), atol=1e-6)
+
+
+def test_the_default_table_is_verified(monkeypatch):
+    monkeypatch.setattr(default_model, "_TABLE_HASH", "0" * 32)
+    with pytest.raises(ModelError, match="pip install"):
+        default_model.default_model.__wrapped__()
+
+
+def test_without_gensim_only_training_and_its_formats_are_refused(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    pairs = write("pairs.tsv", "text_a\ttext_b\tlabel\na cat\tthe cat\t1\na dog\ta car\t0\n")
+    assert cli.json("evaluate", pairs, "-m", write("m.txt", GLOVE))["scores"]["TF-IDF"] == 1
+    cli("demo")
+    assert "vecsearch[train]" in cli.error("train", "-", "-o", "m.bin", input="words\n")
+    pickled = write("m.kv", pickle.dumps([]))
+    assert "vecsearch[train]" in cli.error("compare", "a", "b", "-m", pickled, "--allow-pickle")
+
+
 def test_wrong_models_are_named(cli):
     assert "no model 'nope'" in cli.error("compare", "a", "b", "-m", "nope")
     assert "no model" in cli.error("compare", "a", "b", "-m", "vectors/typo.bin")
@@ -213,7 +264,7 @@ def test_wrong_models_are_named(cli):
 
 @pytest.mark.parametrize("algorithm", ["cbow", "skipgram", "fasttext"])
 @pytest.mark.parametrize("name", ["model.bin", "model.txt.gz"])
-def test_training_writes_what_loading_reads(algorithm, name):
+def test_training_writes_what_loading_reads(algorithm, name, gensim):
     settings = {"algorithm": algorithm, "size": 12, "epochs": 5, "workers": 1}
     trained = train(iter(SENTENCES), name, **settings)
     expected = Encoder.load(trained).encode(SENTENCES)
@@ -223,19 +274,21 @@ def test_training_writes_what_loading_reads(algorithm, name):
     assert Encoder.load(name).encode(["oranges"]).any() == keeps_subwords
 
 
-def test_training_on_several_workers_and_on_nothing(cli):
+def test_training_on_several_workers_and_on_nothing(cli, gensim):
     assert len(train(made_up_texts(2000), size=8, epochs=2, workers=2)) == 400
     assert "no word to train on" in cli.error("train", "-", "-o", "model.bin", input="...\n")
     assert not Path("model.bin").exists()
 
 
 @pytest.mark.parametrize("options", [[], ["--dim", 50], ["--train"]])
-def test_the_orange_juice_sentences_find_each_other(cli, options):
+def test_the_orange_juice_sentences_find_each_other(cli, options, request):
+    if "--train" in options:
+        request.getfixturevalue("gensim")
     nearest = {row["text"]: row["nearest"] for row in cli.json("demo", *options)}
     assert (nearest[SENTENCES[5]], nearest[SENTENCES[6]]) == (SENTENCES[6], SENTENCES[5])
 
 
-def test_build_can_train(cli):
+def test_build_can_train(cli, gensim):
     cli("build", "own", "-", "--train", "--size", 20, input="\n".join(SENTENCES))
     assert {hit["id"] for hit in cli.json("query", "own", "orange juice", "-k", 2)} == {"6", "7"}
     assert cli.json("info", "own")["dimensions"] == 20
@@ -271,19 +324,35 @@ def test_reencoding_in_place(cli):
         assert index.check() == []
 
 
-def test_the_scikit_learn_transformer():
+@pytest.mark.parametrize("settings", [{"weighting": "idf", "dim": 64}, {"train": {"size": 8}}])
+def test_the_scikit_learn_transformer(settings, request):
+    if "train" in settings:
+        request.getfixturevalue("gensim")
     texts = ["great film", "wonderful movie", "awful film", "terrible movie"]
-    for vectorizer in (
-        SentenceVectorizer(weighting="idf", dim=64),
-        SentenceVectorizer(train={"size": 8}),
-    ):
-        pipeline = clone(make_pipeline(vectorizer, LogisticRegression(C=1e4))).fit(
-            texts, [1, 1, 0, 0]
-        )
-        assert pickle.loads(pickle.dumps(pipeline)).predict(texts).tolist() == [1, 1, 0, 0]
+    pipeline = clone(make_pipeline(SentenceVectorizer(**settings), LogisticRegression(C=1e4)))
+    pipeline.fit(texts, [1, 1, 0, 0])
+    assert pickle.loads(pickle.dumps(pipeline)).predict(texts).tolist() == [1, 1, 0, 0]
     assert np.array_equal(
         SentenceVectorizer().fit_transform(np.array([texts]).T), Encoder.load().encode(texts)
     )
+
+
+def test_the_transformer_reads_an_iterator_once():
+    vectorizer = SentenceVectorizer(weighting="idf")
+    vectors = vectorizer.fit_transform(text for text in SENTENCES)
+    assert np.array_equal(vectors, clone(vectorizer).fit(SENTENCES).transform(iter(SENTENCES)))
+    assert len(vectors) == len(SENTENCES)
+
+
+@pytest.mark.filterwarnings("ignore:Can't test estimator")
+def test_scikit_learns_own_checks():
+    """`check_estimator` has no texts to give a text transformer, so it leaves the others out."""
+    estimator_checks.check_estimator(SentenceVectorizer())
+    for check in (
+        "no_attributes_set_in_init", "parameters_default_constructible", "get_params_invariance",
+        "set_params", "estimator_repr", "valid_tag_types", "mixin_order", "transformers_unfitted",
+    ):  # fmt: skip
+        getattr(estimator_checks, f"check_{check}")("SentenceVectorizer", SentenceVectorizer())
 
 
 def test_embed_keeps_rows_aligned(cli):

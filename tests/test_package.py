@@ -1,23 +1,26 @@
 """The shape of the package: layers, exports, start-up, and the command line's manners."""
 
 import ast
+import fcntl
 import os
 import pty
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from conftest import python, write
 
 import vecsearch
 from vecsearch import Document, Index
-from vecsearch.cli import main
+from vecsearch.cli import main, options
+from vecsearch.runtime import files
 
 PACKAGE = Path(vecsearch.__file__).parent
 # As in docs/architecture.md. A part imports only from the rows above its own.
 LAYERS = [
-    {"errors", "choices", "__version__"},
+    {"errors", "choices", "layout", "__version__"},
     {"runtime", "limits"},
     {"records", "text"},
     {"batches", "filters"},
@@ -146,3 +149,33 @@ def test_a_closed_pipe_is_no_error():
         f"{sys.executable} -m vecsearch export i | head -1", shell=True, capture_output=True
     )
     assert (result.stdout.count(b"\n"), result.stderr) == (1, b"")
+
+
+def test_an_old_sqlite_is_named():
+    code = "import sqlite3; sqlite3.sqlite_version_info = 3, 31; from vecsearch import Index"
+    code += "; Index.create('i')"
+    assert "needs SQLite 3.34 or later" in python(code).stderr
+
+
+def test_on_windows_patterns_are_expanded_in_sources_alone(cli, monkeypatch):
+    write("a.txt", "what is *.txt")
+    write("b.txt", "other")
+    with monkeypatch.context() as patch:
+        patch.setattr(options, "sys", SimpleNamespace(platform="win32"))
+        assert cli.json("build", "i", "*.txt")["documents"] == 2
+    code = (
+        "import click.core, os, types; from vecsearch.cli import main\n"
+        "click.core.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'}); main()"
+    )
+    assert python(code, "compare", "*.txt", "$HOME", "--csv").stdout.count("\n$HOME,") == 1
+
+
+def test_on_macos_a_sync_reaches_the_disk(monkeypatch, index):
+    commands = []
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda descriptor, command: commands.append(command))
+    vecsearch.embed(["text"], "out.npy")
+    assert commands == [51, 51]  # the file and its folder
+    with index._database.reading() as snapshot:
+        assert snapshot.connection.value("PRAGMA fullfsync") == 1

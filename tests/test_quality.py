@@ -1,7 +1,6 @@
 """The figures on public data that docs/benchmarks.md reports."""
 
 import numpy as np
-from gensim.models import KeyedVectors
 
 from benchmarks import analysis, quality
 from vecsearch import read
@@ -18,11 +17,11 @@ def test_clusters_match_tags_as_well_as_kmeans(data):
     assert ours >= theirs
 
 
-def test_sms_vectors_equal_the_textbook_loop(cli, data):
+def test_sms_vectors_equal_the_textbook_loop(cli, data, gensim):
     spam = data / "raw/spam.csv"
     cli("train", spam, "-o", "sms.bin", "--epochs", 50, "--seed", 42, "--workers", 1)
     cli("embed", spam, "-m", "sms.bin", "-o", "X.npy", "--no-normalize")
-    vectors, expected = KeyedVectors.load_word2vec_format("sms.bin", binary=True), []
+    vectors, expected = gensim.models.KeyedVectors.load_word2vec_format("sms.bin", binary=True), []
     for text in read(spam).texts():
         known = [vectors[word] for word in split_words(text) if word in vectors]
         expected.append(np.mean(known, axis=0) if known else np.zeros(100))

@@ -1,11 +1,14 @@
 import csv
 import io
 import math
+import random
 import sqlite3
 from collections import Counter
 
 import pytest
 from conftest import WORDS, brute_force, made_up_texts, table_encoder, tiny_encoder, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from vecsearch import Document, Index, compare, errors
 from vecsearch.cache import segments
@@ -281,3 +284,59 @@ def test_reranking(index, reranker, cli):
         1
     ] == pytest.approx(hits[0].rerank_score, abs=1e-4)
     assert "not a folder" in cli.error("query", "./index", "bank", "--rerank-model", "nope")
+
+
+@pytest.mark.parametrize(
+    "text", ["my parents´ parcel", "no idea ¯\\_(ツ)_/¯", "\u0301", "é" * 40_000]
+)
+def test_an_accent_without_a_letter(index, text):
+    index.add(["a parcel"])
+    index.add([text])  # not yet in a segment, so the reader works its terms out
+    assert texts_of(index.search("parcel", mode="keyword"))[0] == "a parcel"
+    assert (text in texts_of(index.search(text, mode="keyword"))) == (len(text) > 1)
+    assert index.check() == []
+
+
+AWKWARD = st.text(st.one_of(st.characters(codec="utf-8"), st.sampled_from(' ´¯\u0301\0"*ａß北')))
+
+
+@given(st.lists(AWKWARD, min_size=2, max_size=6))
+@settings(max_examples=60)
+def test_any_text_is_a_document_and_a_query(texts):
+    """Keyword scores are the same whether a row was stored in bulk or is a later change."""
+    model = tiny_encoder(4)
+    with (
+        Index.create("bulk", texts, model=model, replace=True) as bulk,
+        Index.create("later", texts[:1], model=model, replace=True) as later,
+    ):
+        later.add(texts[1:])
+        for mode in ("vector", "keyword", "hybrid"):
+            options = {"mode": mode, "explain": True, "collapse": mode == "hybrid"}
+            assert bulk.search_many(texts, **options) == later.search_many(texts, **options)
+        assert len(later.find_duplicates(texts)) <= len(texts)
+        assert bulk.check() == later.check() == []
+
+
+def template_corpus(kind, count):
+    draw = random.Random(1)
+    if kind == "skus":
+        return [f"SKU-{draw.randrange(10**6):06d} {draw.choice('SML')}" for _ in range(count)]
+    return [
+        f"2024-05-{draw.randint(1, 28):02d} ERROR request {draw.randrange(10**6)} failed "
+        f"after {draw.randrange(5000)} ms on host web-{draw.randrange(40)}"
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["logs", "skus"])
+def test_recall_on_texts_of_one_template(kind):
+    texts = template_corpus(kind, 60_000)
+    queries = ["timeout", "error", "slow request", "web-7", "sku", "large", "12345", "failed"]
+    queries += [*made_up_texts(12, length=(1, 2)), *texts[:20]]
+    with Index.create("index", texts) as index:
+        index.delete(["1", "2"])  # FAISS 1.15 can't leave rows out of a fast scan
+        assert index.info()["search"] == "compressed"
+        pairs = zip(index.search_many(queries), index.search_many(queries, exact=True), strict=True)
+        right = [hit.score >= best[-1].score for hits, best in pairs for hit in hits]
+    assert len(right) == 400
+    assert sum(right) >= 396

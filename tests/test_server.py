@@ -1,4 +1,5 @@
 import asyncio
+import mimetypes
 
 import httpx
 import pytest
@@ -71,7 +72,7 @@ def test_writing(served):
         == client.post("/delete", json={"where": {"year": 2018}}).json()
         == {"deleted": 1}
     )
-    assert list(served) == [Document("diesel train", "t")]
+    assert list(served) == [Document("diesel train", "t", {"year": 2020})]
 
 
 def test_the_defaults_are_safe(served, cli):
@@ -192,3 +193,8 @@ def test_concurrent_searches_each_get_their_own_answer(tiny):
     assert [(hits[0]["text"], len(hits)) for hits in answers] == [
         (t, 1 + n % 2) for n, t in enumerate(texts)
     ]
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(served):
+    mimetypes.add_type("text/plain", ".js")
+    assert "javascript" in client_for(served).get("/page/search.js").headers["content-type"]

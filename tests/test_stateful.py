@@ -63,9 +63,21 @@ class Machine(RuleBasedStateMachine):
     def update(self, documents, prune):
         given = {document.id: document for document in documents}
         self.index.update(documents, prune=prune and bool(given))
+        for key in given.keys() & self.stored.keys() if not prune else ():
+            metadata = self.stored[key].metadata | given[key].metadata
+            given[key] = Document(given[key].text, key, metadata)
         self.stored = {
             k: d for k, d in (self.stored | given).items() if k in given or not (prune and given)
         }
+
+    @rule(key=IDS, text=TEXTS, note=st.sampled_from([None, "a", "b"]))
+    def update_one_key(self, key, text, note):
+        if key in self.stored:
+            self.index.update([Document(text, key, {"note": note})])
+            metadata = self.stored[key].metadata | {"note": note}
+            self.stored[key] = Document(
+                text, key, {k: v for k, v in metadata.items() if v is not None}
+            )
 
     @rule(ids=st.lists(IDS, max_size=8), newest=st.booleans())
     def delete(self, ids, newest):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import WORDS, contents, made_up_texts, python, write
+from conftest import WORDS, contents, contents_elsewhere, made_up_texts, python, write
 
 from vecsearch import Document, Index, VecsearchError, errors
 from vecsearch.batches import BATCH_ROWS
@@ -173,12 +173,6 @@ def test_compacting_removes_deleted_text(tiny, small_segments):
         assert not any(b"xsecret" in content for content in contents_elsewhere("index"))
         assert len(reader.search(WORDS[0], k=500)) == 100
         assert index.check() == []
-
-
-def contents_elsewhere(folder):
-    """Opening a database file in this process would drop its locks."""
-    python("import shutil, sys; shutil.copytree(sys.argv[1], 'copy')", folder)
-    return contents("copy").values()
 
 
 def test_an_unusual_folder_name(cli):

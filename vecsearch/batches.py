@@ -40,6 +40,7 @@ class Batch:
     places: Places
     ids: list[str | None] | None = None
     metadata: list[str] | None = None  # JSON objects
+    guessed_column: str | None = None  # where the texts were taken from, if nobody said
 
     @classmethod
     def checked(
@@ -87,6 +88,25 @@ def same_metadata(left: str, right: str) -> bool:
         return True
     first, second = (msgspec.json.encode(m, order="sorted") for m in decode_all([left, right]))
     return first == second
+
+
+def merged_metadata(old: str, changes: str, places: Places, row: int) -> str:
+    """`old` with the keys of `changes` set, at every depth. A null removes its key."""
+    if changes in (NO_METADATA, old):
+        return old
+    return _encode_one(_merged(*decode_all([old, changes])), places, row)
+
+
+def _merged(old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(old)
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            merged[key] = _merged(old[key], value)
+        elif value is not None:
+            merged[key] = value
+        elif old.get(key) is not None:  # a stored null stays, so the same file changes nothing
+            del merged[key]
+    return merged
 
 
 def _check_strings(values: Sequence[Any], what: str, longest: int, places: Places) -> None:

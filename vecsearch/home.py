@@ -20,7 +20,7 @@ def index_path(name: str) -> Path:
 
 
 def is_index(path: Path) -> bool:
-    from vecsearch.store.folder import DATABASE
+    from vecsearch.layout import DATABASE
 
     return os.path.exists(path / DATABASE)  # noqa: PTH110 - this one doesn't raise
 

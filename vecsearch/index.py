@@ -25,7 +25,6 @@ from vecsearch.search.ranking import search
 from vecsearch.search.request import Request, SearchOptions
 from vecsearch.store import folder as files
 from vecsearch.store.database import Database
-from vecsearch.store.schema import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from vecsearch.formats.source import Source
@@ -65,7 +64,8 @@ class Index:
 
         `model`, `dim` and `weighting` are as in `Encoder.load`. `train` (True, or settings for
         `vecsearch.train`) learns word vectors from the documents instead. With `replace`, an
-        index already there stays usable until the new one is complete.
+        index already there stays usable until the new one is complete, and stays for good if
+        the documents given turn out to be none.
         """
         index = cls(path)
         try:
@@ -104,11 +104,14 @@ class Index:
             return self._writes.add_distinct(documents, threshold)
         if threshold is not None:
             raise UsageError("A threshold applies only when skipping duplicates.")
-        return self._writes.upsert(documents, overwrite=False)
+        return self._writes.upsert(documents, "add")
 
     def update(self, documents: Any, *, prune: bool = False) -> WriteReport:
-        """Insert or replace by id. `prune` deletes every document whose id isn't given."""
-        return self._writes.upsert(documents, overwrite=True, prune=prune)
+        """Insert or change by id. Metadata keys that aren't given stay; None removes one.
+
+        `prune` makes the index mirror the documents: other ids and other keys are deleted.
+        """
+        return self._writes.upsert(documents, "mirror" if prune else "update")
 
     def delete(self, ids: Any = None, *, where: Where | None = None) -> int:
         """Delete by id, by filter, or those that meet both. Returns how many there were."""
@@ -251,7 +254,7 @@ class Index:
                 "weighting": view.encoder.weighting,
                 "search": "exact" if view.is_exact else "compressed",
                 "revision": view.revision,
-                "format_version": FORMAT_VERSION,
+                "format_version": snapshot.format_version,
                 "bytes": self.size_in_bytes,
             }
 

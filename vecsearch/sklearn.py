@@ -42,6 +42,10 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
         self.encoder_ = recipe.make(lambda: texts)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        texts = _texts(X)  # an iterator can be read only once
+        return self.fit(texts).transform(texts)
+
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
         return self.encoder_.encode(_texts(X), self.normalize)
@@ -49,6 +53,12 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         return np.array([f"vecsearch{i}" for i in range(self.encoder_.dim)], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
 
 
 def _texts(X: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """How well scores agree with a user's own labels, and which threshold to deduplicate at."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from vecsearch.analysis.pairs import LabelledPairs, read_pairs
 from vecsearch.duplicates.judging import MATCH, judge
-from vecsearch.duplicates.normalising import copy_key
+from vecsearch.duplicates.normalising import BLANK, copy_key
 from vecsearch.duplicates.settings import Settings
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.words import split_words
@@ -67,7 +67,7 @@ def evaluate(
     """
     check_between("precision", precision, 0, 1)
     data = read_pairs(pairs, label)
-    listed = models if isinstance(models, list | tuple) else [models]
+    listed = list(models) if isinstance(models, list | tuple | Iterator) else [models]
     encoders = [Encoder.load(model).ready_for(data.left + data.right) for model in listed or [None]]
     cosines: dict[str, Array] = {}
     for number, encoder in enumerate(encoders, 1):
@@ -108,7 +108,9 @@ def _merged_up_to(data: LabelledPairs, encoder: Encoder, settings: Settings) -> 
     lowest = min(_THRESHOLDS[0], settings.threshold_for(encoder.model))
     sides = np.arange(count), np.arange(count, 2 * count)
     scores, verdicts = judge([data.left, data.right], *sides, encoder, settings, lowest)
-    are_copies = [copy_key(a) == copy_key(b) for a, b in zip(data.left, data.right, strict=True)]
+    are_copies = [
+        copy_key(a) == copy_key(b) != BLANK for a, b in zip(data.left, data.right, strict=True)
+    ]
     return np.where(are_copies, 1.0, np.where(verdicts == MATCH, scores, -np.inf))
 
 
@@ -139,16 +141,15 @@ def average_precision(is_relevant: Mask, scores: Array) -> float:
 
 
 def _tf_idf_scores(data: LabelledPairs) -> Array:
-    from gensim.corpora import Dictionary
-    from gensim.matutils import cossim
-    from gensim.models import TfidfModel
+    from scipy.sparse import csr_array
 
-    dictionary = Dictionary()
-    bags = [
-        dictionary.doc2bow(split_words(text), allow_update=True) for text in data.left + data.right
-    ]
-    weights = TfidfModel(
-        dictionary=dictionary, wglobal=lambda having, total: np.log((1 + total) / (1 + having)) + 1
-    )
-    sides = zip(bags[: len(data.left)], bags[len(data.left) :], strict=True)
-    return np.array([cossim(weights[a], weights[b]) for a, b in sides]).round(6)
+    texts = list(map(split_words, data.left + data.right))
+    numbers: dict[str, int] = {}
+    columns = [numbers.setdefault(word, len(numbers)) for words in texts for word in words]
+    rows = np.repeat(np.arange(len(texts)), list(map(len, texts)))
+    weights = csr_array((np.ones(len(rows)), (rows, columns)), (len(texts), len(numbers) + 1))
+    having = np.bincount(weights.indices, minlength=1)
+    weights.data *= (np.log((1 + len(texts)) / (1 + having)) + 1)[weights.indices]
+    left, right = weights[: len(data.left)], weights[len(data.left) :]
+    lengths = np.sqrt((left * left).sum(1) * (right * right).sum(1))
+    return ((left * right).sum(1) / np.where(lengths, lengths, 1)).round(6)

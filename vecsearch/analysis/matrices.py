@@ -1,7 +1,6 @@
 """Sentence vectors for any use: a matrix of cosines, or a file of vectors."""
 
 import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -9,13 +8,15 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from vecsearch.embedding.encoder import Encoder
-from vecsearch.errors import LimitError, StorageError
+from vecsearch.errors import LimitError
 from vecsearch.formats.source import Source, as_source_or_path
 from vecsearch.records import as_list, check_texts
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, as_scores
 from vecsearch.runtime.feedback import counted, excerpt, log, progress
-from vecsearch.runtime.files import StrPath, check_outputs, replacing
+from vecsearch.runtime.files import StrPath, replacing, writing_to
+from vecsearch.runtime.outputs import check_outputs
+from vecsearch.runtime.scratch import Scratch
 from vecsearch.runtime.workers import workers_for
 
 MOST_COMPARED = 5_000
@@ -52,7 +53,7 @@ def embed(
     With a Dask `client`, each input file is encoded by a worker that can reach the same paths.
     """
     whole, encoder = as_source_or_path(source), Encoder.load(model)
-    check_outputs([output], whole.paths)
+    check_outputs([output], [*whole.read_from, *encoder.model.read_from])
     target = Path(output).absolute()
     if client is None:
         if encoder.needs_fitting:
@@ -64,19 +65,16 @@ def embed(
     shared = workers.share(encoder)
     if encoder.needs_fitting:
         [shared] = workers.hold([workers.defer(_fitted, shared, sources)])
-    try:
-        with tempfile.TemporaryDirectory(prefix=".parts-", dir=target.parent) as folder:
-            parts = [Path(folder, f"{number}.npy") for number in range(len(sources))]
-            jobs = zip(sources, parts, strict=True)
-            counts = workers.gather(
-                [workers.defer(_write_vectors, s, shared, normalize, p) for s, p in jobs]
-            )
-            total = Embedded(
-                sum(c.rows for c in counts), encoder.dim, sum(c.without_known_words for c in counts)
-            )
-            workers.run(_join_parts, parts, total.rows, total.dim, target)
-    except OSError as error:
-        raise StorageError(f"Can't write beside {output}: {error.strerror}.") from error
+    with writing_to(output), Scratch(target.parent) as folder:
+        parts = [folder / f"{number}.npy" for number in range(len(sources))]
+        jobs = zip(sources, parts, strict=True)
+        counts = workers.gather(
+            [workers.defer(_write_vectors, s, shared, normalize, p) for s, p in jobs]
+        )
+        total = Embedded(
+            sum(c.rows for c in counts), encoder.dim, sum(c.without_known_words for c in counts)
+        )
+        workers.run(_join_parts, parts, total.rows, total.dim, target)
     return total
 
 

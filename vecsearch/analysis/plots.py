@@ -12,7 +12,8 @@ from vecsearch.errors import LimitError, UsageError
 from vecsearch.runtime.arrays import Array, Floats, Ints
 from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import printable, progress
-from vecsearch.runtime.files import StrPath, check_outputs, replacing
+from vecsearch.runtime.files import StrPath, replacing
+from vecsearch.runtime.outputs import check_outputs
 
 MOST_IN_HEAT_MAP = 1_000
 _MOST_LABELS = 40

@@ -37,6 +37,10 @@ class _WrongUsage(_Failure):
 
 
 class _Group(click.Group):
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        # On Windows, Click would expand *, ~ and %NAME% in every argument, a query included.
+        return super().main(*arguments, windows_expand_args=False, **settings)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             result = super().invoke(context)

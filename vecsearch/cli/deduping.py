@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 _DUPLICATES_SHOWN = 20
 _no_guards = click.option(
-    "--no-guards", "guards", flag_value=False, default=True, help="Go by the cosine alone."
+    "--no-guards", "guards", is_flag=True, callback=options.negated, help="Go by the cosine alone."
 )
 
 
@@ -57,7 +56,10 @@ _no_guards = click.option(
 @_no_guards
 @options.rerank_options
 @click.option(
-    "--rerank-threshold", type=float, metavar="T", help="The least score from the second opinion."
+    "--rerank-threshold",
+    type=float,
+    metavar="T",
+    help="The least score from the second opinion. [default: by model]",
 )
 @options.scheduler_option
 @options.input_options
@@ -87,6 +89,7 @@ def dedupe(
       vecsearch dedupe --index faq --delete
     """
     from vecsearch.duplicates.files import deduplicate_files
+    from vecsearch.runtime.scratch import Scratch
     from vecsearch.runtime.workers import connected
 
     options.exactly_one(**{"SOURCE": sources, "--index": name})
@@ -103,8 +106,9 @@ def dedupe(
             target or delete or given["report"] or fail_on_match or form in ("nl", "csv")
         ),
     }
-    with connected(scheduler) as client, tempfile.TemporaryDirectory() as scratch:
-        clean = Path(scratch, "clean") if target == "-" else target
+    with connected(scheduler) as client, Scratch() as scratch:
+        spool = scratch / "clean.out"  # a suffix that names no format, nor a folder
+        clean = spool if target == "-" else target
         if index:
             stored = index.deduplicate(delete=delete, output=clean, client=client, **settings)
             result, ids = stored.result, stored.ids
@@ -114,7 +118,7 @@ def dedupe(
                 None,
             )
         if target == "-":
-            with Path(scratch, "clean").open("rb") as file:
+            with spool.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
     if target == "-":
         notify(_summary(result, done=True))

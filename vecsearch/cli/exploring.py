@@ -1,6 +1,5 @@
 """Commands for looking at a corpus."""
 
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from vecsearch.cli import options, output
 from vecsearch.cli.options import Modelling, Reading, open_index
 from vecsearch.cli.terminal import notify
 from vecsearch.runtime.feedback import counted
+from vecsearch.runtime.scratch import Scratch
 
 SENTENCES = (
     "this is the good machine learning book",
@@ -41,7 +41,7 @@ def demo(modelling: Modelling, train: bool, form: str | None) -> None:
     import_sqlite_utils_alone()
     model = {"model": modelling.named(), "train": train, **modelling.shaping}
     with (
-        tempfile.TemporaryDirectory() as folder,
+        Scratch() as folder,
         Index.create(Path(folder, "demo"), SENTENCES, **model) as index,
     ):
         rows = [

@@ -1,8 +1,12 @@
 """Options that several commands share. Each group reaches its command as one argument."""
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
+from glob import glob
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,6 +41,11 @@ def _group(
     return decorate
 
 
+def negated(context: click.Context, option: click.Parameter, given: bool) -> bool:
+    """For a --no-x flag. Click's own flag_value=False is always on in 8.3.0 to 8.3.2."""
+    return not given
+
+
 def _choice(values: Sequence[str]) -> click.Choice[str]:
     return click.Choice(values, case_sensitive=False)
 
@@ -48,7 +57,18 @@ class Reading:
     def __call__(self, *sources: str, **overrides: Any) -> "Source":
         from vecsearch.formats.source import read
 
-        return read(*sources, **self.options | overrides)
+        return read(*_expanded(sources), **self.options | overrides)
+
+
+def _expanded(sources: Sequence[str]) -> list[str]:
+    """Windows' shells leave patterns and ~ to the program."""
+    if sys.platform != "win32":
+        return list(sources)
+    expanded = []
+    for name in map(os.path.expanduser, sources):
+        matches = [] if Path(name).exists() else sorted(glob(name))  # noqa: PTH207
+        expanded += matches or [name]
+    return expanded
 
 
 input_options = _group(
@@ -70,8 +90,8 @@ input_options = _group(
     click.Option(["--encoding"], metavar="NAME", help="The text encoding, if not evident."),
     click.Option(
         ["--no-header", "header"],
-        flag_value=False,
-        default=True,
+        is_flag=True,
+        callback=negated,
         help="The first row is data; columns are named 1, 2...",
     ),
     click.Option(["--split"], type=_choice(SPLITS), help="Cut documents into passages."),

@@ -125,9 +125,9 @@ def train(
       vecsearch train reviews/ -o reviews.bin --algorithm fasttext
     """
     from vecsearch.embedding.training import train as train_vectors
-    from vecsearch.runtime.files import check_outputs
+    from vecsearch.runtime.outputs import check_outputs
 
     source = reading(*sources)
-    check_outputs([target], source.paths)
+    check_outputs([target], source.read_from)
     vectors = train_vectors(source.texts(), target, **training)
     output.say(f"Wrote {counted(len(vectors), 'word')} × {vectors.vector_size} to {target}.")

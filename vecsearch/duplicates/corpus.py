@@ -176,6 +176,7 @@ def _collapse(keys: Array, checks: Array, order: Ints) -> tuple[Ints, Ints]:
     rows = order[by_key]
     is_first = np.ones(len(rows), bool)
     is_first[1:] = (keys[rows[1:]] != keys[rows[:-1]]) | (checks[rows[1:]] != checks[rows[:-1]])
+    is_first |= checks[rows] == tasks.BLANK_KEY[1]
     leads = np.zeros(len(rows), bool)
     leads[by_key[is_first]] = True
     rank_of_row = np.empty(len(rows), np.int64)

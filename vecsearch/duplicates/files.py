@@ -1,6 +1,7 @@
 """Deduplicating files: a clean copy and a report, here or on a cluster."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.reports import check_report_name, write_report
 from vecsearch.duplicates.results import Deduplication
 from vecsearch.duplicates.texts import find, settings_for
+from vecsearch.embedding.encoder import Encoder
 from vecsearch.errors import UsageError
 from vecsearch.formats.copying import copy_kept
 from vecsearch.formats.source import Source, as_source_or_path
 from vecsearch.runtime.arrays import Mask
-from vecsearch.runtime.files import StrPath, check_outputs, make_folder, replacing
+from vecsearch.runtime.files import StrPath, make_folder, replacing
+from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.workers import workers_for
 
 _GROUPS_SHOWN = 5
@@ -43,9 +46,10 @@ def deduplicate_files(
         client: A Dask client, whose workers can reach the same paths.
     """
     chosen = settings_for(settings, against, source)
+    chosen = replace(chosen, model=Encoder.load(chosen.model))
     whole = as_source_or_path(source)
     reference = None if against is None else as_source_or_path(against)
-    inputs = whole.paths + (reference.paths if reference else [])
+    inputs = [*whole.read_from, *(reference.read_from if reference else ()), *chosen.model_files]
     in_folder = output is not None and _is_folder(output, whole)
     sources = whole.by_file(remote=client is not None) if in_folder or client else [whole]
     targets = _targets(sources, output, in_folder)

@@ -37,10 +37,12 @@ def judge(
         reasons = objections(texts, list(pairs), paraphrases=bool(settings.rerank))
         verdicts[near] = [MATCH if reason is None else REASONS.index(reason) for reason in reasons]
     if settings.rerank:
+        from vecsearch.duplicates.second_opinion import threshold_of
         from vecsearch.embedding.transformer import Reranker
 
         near = np.flatnonzero(verdicts == MATCH)
         sides = ([texts[i] for i in side[near].tolist()] for side in (left, right))
-        opinions = Reranker.load(settings.rerank).score_pairs(*sides)
-        verdicts[near[opinions < settings.rerank_threshold]] = UNLIKE
+        reranker, least = Reranker.load(settings.rerank), settings.rerank_threshold
+        least = threshold_of(reranker) if least is None else least
+        verdicts[near[reranker.score_pairs(*sides) < least]] = UNLIKE
     return scores, verdicts

@@ -2,9 +2,13 @@
 
 import re
 
+import regex
+
 from vecsearch.embedding.words import has_word, plain
 
 _RETWEET = re.compile(r"\s*(?:[Rr][Tt]\s+@\w+\s*:?\s*)+")
+_VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]")
+BLANK = ""  # the key of a text with nothing to see. It says nothing, so it repeats nothing.
 
 
 def without_retweet(text: str) -> str:
@@ -19,4 +23,6 @@ def normalised(text: str) -> str:
 def copy_key(text: str) -> str:
     """Equal for copies. A text with no word, such as a bare link, only equals itself."""
     key = normalised(text)
-    return key if key[:1].isalpha() or has_word(key) else "\n" + text
+    if key[:1].isalpha() or has_word(key):
+        return key
+    return "\n" + text if _VISIBLE.search(text) else BLANK

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.model import Model
 from vecsearch.errors import UsageError
 from vecsearch.limits import check_between, check_choice
@@ -14,7 +16,6 @@ from vecsearch.runtime.feedback import excerpt
 
 THRESHOLD = 0.82  # for the default model, and the least for any other
 RERANK_CANDIDATES = 0.7  # with a transformer to decide, the cosine only has to propose
-RERANK_THRESHOLD = 0.9065
 _BAGS, _BAG_WORDS, _COMMON_WORDS = 300, 8, 50_000
 
 
@@ -26,7 +27,7 @@ class Settings:
     within: str | None = None
     guards: bool = True
     rerank: Any = False
-    rerank_threshold: float = RERANK_THRESHOLD
+    rerank_threshold: float | None = None
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Settings":
@@ -37,7 +38,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.threshold is not None:
             check_between("threshold", self.threshold, 0, 1)
-        check_between("rerank_threshold", self.rerank_threshold, 0, 1)
+        if self.rerank_threshold is not None:
+            check_between("rerank_threshold", self.rerank_threshold, 0, 1)
         if not self.keep_column:
             check_choice("keep", self.keep, ("first", "last", "longest", "max:COLUMN"))
         if not isinstance(self.within, str | None):
@@ -48,6 +50,13 @@ class Settings:
         return (
             self.keep[4:] if isinstance(self.keep, str) and self.keep.startswith("max:") else None
         )
+
+    @property
+    def model_files(self) -> list[Path]:
+        from vecsearch.embedding.transformer import Reranker
+
+        second = Reranker.load(self.rerank).read_from if self.rerank else ()
+        return [*Encoder.load(self.model).model.read_from, *second]
 
     def threshold_for(self, model: Model) -> float:
         if self.threshold is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from vecsearch.batches import Batch, Places
-from vecsearch.duplicates.normalising import copy_key, without_retweet
+from vecsearch.duplicates.normalising import BLANK, copy_key, without_retweet
 from vecsearch.duplicates.settings import Settings
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.errors import InputError
@@ -26,6 +26,7 @@ from vecsearch.text import dates
 from vecsearch.text.numbers import as_number
 
 _HASHED_AT_ONCE = 1 << 17
+BLANK_KEY = np.frombuffer(xxh3_128_digest(BLANK.encode()), np.uint64)
 
 
 class Fingerprints(NamedTuple):

@@ -7,14 +7,18 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from safetensors.numpy import load
+from xxhash import xxh3_128_hexdigest
 
 from vecsearch.embedding import kernels, vocabulary
-from vecsearch.embedding.model import Model, read_safetensors
+from vecsearch.embedding.model import Model
 from vecsearch.errors import ModelError
 from vecsearch.runtime.arrays import Array, read_only
 
 DEFAULT_MODEL = "wordllama"
 _WORD_START = "▁"
+_INSTALL = "pip install --force-reinstall --no-deps wordllama==0.2.2.post0"
+_TABLE_HASH = "321b2639e22cd581ad709a9342b32fcc"  # XXH3-128; thresholds rest on this very table
 
 
 class _Pieces(msgspec.Struct):
@@ -28,13 +32,11 @@ class _TokenizerFile(msgspec.Struct):
 
 @cache
 def default_model() -> Model:
-    # Importing wordllama would be slow, and would configure the root logger.
-    package = find_spec("wordllama")
-    if package is None or package.origin is None:
-        raise ModelError("The default model is missing: pip install wordllama")
-    folder = Path(package.origin).parent
-    table = read_safetensors(folder / "weights/l2_supercat_256.safetensors")[0]["embedding.weight"]
-    tokenizer = (folder / "tokenizers/l2_supercat_tokenizer_config.json").read_bytes()
+    weights = _installed("weights/l2_supercat_256.safetensors")
+    if xxh3_128_hexdigest(weights) != _TABLE_HASH:
+        raise ModelError(f"The default model's table is damaged or has changed: {_INSTALL}")
+    table = load(weights)["embedding.weight"]
+    tokenizer = _installed("tokenizers/l2_supercat_tokenizer_config.json")
     pieces = msgspec.json.decode(tokenizer, type=_TokenizerFile).model
 
     words = {p[1:]: row for p, row in pieces.vocab.items() if p[0] == _WORD_START and p[1:]}
@@ -50,6 +52,15 @@ def default_model() -> Model:
         arrays={name: read_only(array) for name, array in arrays.items()},
         weighting="damped",
     )
+
+
+def _installed(name: str) -> bytes:
+    # Importing wordllama would be slow, and would configure the root logger.
+    package = find_spec("wordllama")
+    path = package and package.origin and Path(package.origin).parent / name
+    if not path or not path.is_file():
+        raise ModelError(f"The default model is missing: {_INSTALL}")
+    return path.read_bytes()
 
 
 def _merges(pieces: _Pieces) -> Array:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from hashlib import file_digest, md5
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
@@ -12,12 +13,19 @@ from vecsearch.errors import ModelError
 from vecsearch.runtime.feedback import log, progress
 from vecsearch.runtime.files import cache_folder, replacing
 
-GENSIM_DATA = (
-    "word2vec-google-news-300",
-    "fasttext-wiki-news-subwords-300",
-    *(f"glove-wiki-gigaword-{dim}" for dim in (50, 100, 200, 300)),
-    *(f"glove-twitter-{dim}" for dim in (25, 50, 100, 200)),
-)
+# With the MD5 that gensim-data's list.json publishes for each.
+GENSIM_DATA = {
+    "word2vec-google-news-300": "a5e5354d40acb95f9ec66d5977d140ef",
+    "fasttext-wiki-news-subwords-300": "de2bb3a20c46ce65c9c131e1ad9a77af",
+    "glove-wiki-gigaword-50": "c289bc5d7f2f02c6dc9f2f9b67641813",
+    "glove-wiki-gigaword-100": "40ec481866001177b8cd4cb0df92924f",
+    "glove-wiki-gigaword-200": "59652db361b7a87ee73834a6c391dfc1",
+    "glove-wiki-gigaword-300": "29e9329ac2241937d55b852e8284e89b",
+    "glove-twitter-25": "50db0211d7e7a2dcd362c6b774762793",
+    "glove-twitter-50": "c168f18641f8c8a00fe30984c4799b2b",
+    "glove-twitter-100": "b04f7bed38756d64cf55b58ce7e97b15",
+    "glove-twitter-200": "e52e8392d1860b95d5308a525817d8f9",
+}
 _GENSIM_RELEASES = "https://github.com/piskvorky/gensim-data/releases/download"
 
 
@@ -27,24 +35,44 @@ def gensim_data(name: str) -> Path:
     theirs = Path(os.environ.get("GENSIM_DATA_DIR", "~/gensim-data")).expanduser() / relative
     if theirs.is_file():
         return theirs
-    path = cache_folder("downloads") / f"{name}.gz"
+    checksum = GENSIM_DATA[name]
+    path = cache_folder("downloads") / f"{name}-{checksum[:8]}.gz"  # only a checked file gets it
     if not path.is_file():
-        _download(f"{os.environ.get('VECSEARCH_GENSIM_MIRROR', _GENSIM_RELEASES)}/{relative}", path)
+        site = os.environ.get("VECSEARCH_GENSIM_MIRROR", _GENSIM_RELEASES)
+        unchecked = path.with_name(f"{name}.gz")  # where earlier downloads lie
+        if unchecked.is_file() and _md5(unchecked) == checksum:
+            unchecked.replace(path)
+        else:
+            _download(f"{site}/{relative}", path, checksum)
     return path
 
 
-def _download(url: str, path: Path) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        try:
-            with urlopen(url, timeout=60) as response:
-                size = int(response.headers.get("Content-Length", 0)) or None
-                with progress(f"Downloading {path.name}", size) as advance:
-                    while block := response.read(1 << 20):
-                        advance(file.write(block))
-        except (OSError, HTTPException) as error:
-            raise ModelError(f"Can't download {url}: {error}.") from error
-        if size and file.tell() != size:
-            raise ModelError(f"The download of {url} was cut short; try again.")
+def _download(url: str, path: Path, checksum: str) -> None:
+    with replacing(path) as draft:
+        with draft.open("wb") as file:
+            file.writelines(_blocks(url))
+        if _md5(draft) != checksum:
+            raise ModelError(
+                f"What {url} sent is not the published file: it was cut short, or a proxy "
+                "answered in its place. Try again."
+            )
+
+
+def _blocks(url: str) -> Iterator[bytes]:
+    try:
+        with urlopen(url, timeout=60) as response:
+            size = int(response.headers.get("Content-Length", 0)) or None
+            with progress(f"Downloading {url.rpartition('/')[2]}", size) as advance:
+                while block := response.read(1 << 20):
+                    yield block
+                    advance(len(block))
+    except (OSError, HTTPException) as error:
+        raise ModelError(f"Can't download {url}: {error}.") from error
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, lambda: md5(usedforsecurity=False)).hexdigest()
 
 
 def is_hub_name(name: str) -> bool:
@@ -87,8 +115,8 @@ def from_hub(name: str, needed: Sequence[Sequence[str]], optional: Sequence[str]
     if len(folders) == 1 and (folder := folders.pop()):
         return folder
     log.info("Downloading %s from Hugging Face.", name)
-    folder = [fetch(choices) for choices in needed][-1]
+    # The needed files come last, so that a download which stops early isn't taken for whole.
     for file in optional:
         with suppress(ModelError):
             fetch([file])
-    return folder
+    return [fetch(choices) for choices in needed][-1]

@@ -84,7 +84,7 @@ class Encoder:
 
     def fit(self, texts: Iterable[Text]) -> "Encoder":
         """An encoder whose idf or sif weights come from these texts. This one is unchanged."""
-        fitted = weightings.fit(self.model, map(words_of, texts))
+        fitted = weightings.fit(self.model, map(self.words, texts))
         return self if fitted is self.model else Encoder(fitted)
 
     def ready_for(self, texts: Iterable[Text]) -> "Encoder":
@@ -117,7 +117,7 @@ class Encoder:
         consume: Callable[[slice, Floats], None],
     ) -> None:
         whole = set(map(type, texts)) <= {str}
-        items: Sequence[Any] = texts if whole else [words_of(text) for text in texts]
+        items: Sequence[Any] = texts if whole else [self.words(text) for text in texts]
         sizes = np.fromiter(map(len, items), np.int64, len(items))
         characters = int(sizes.sum()) * (1 if whole else 4)
         compiled = jit.worth_compiling(_SECONDS_PER_CALL + characters * _SECONDS_PER_CHARACTER)
@@ -154,7 +154,7 @@ class Encoder:
                 if whole and compiled:
                     bags = lexicon.bag_texts(texts)
                 else:
-                    words = [split_words(t) for t in check_texts(texts)] if whole else texts
+                    words = list(map(self.words, check_texts(texts))) if whole else texts
                     bags = lexicon.bag_words(words, compiled)
             except BaseException as error:
                 self._lexicon = Lexicon(self.model)  # it may be half updated
@@ -163,6 +163,10 @@ class Encoder:
                 raise
             self._lexicon = lexicon
             return bags
+
+    def words(self, text: Text) -> Sequence[str]:
+        """The words whose vectors are averaged."""
+        return words_of(text, self.model.whole_runs)
 
     def word_vectors(self, words: Sequence[str]) -> Floats:
         """Each word's weighted vector: what it adds to a text's sum."""
@@ -179,9 +183,9 @@ class Encoder:
         return f"<Encoder {self.name}, {self.dim} dimensions, {self.weighting}>"
 
 
-def words_of(text: Text) -> Sequence[str]:
+def words_of(text: Text, whole_runs: bool = False) -> Sequence[str]:
     if isinstance(text, str):
-        return split_words(text)
+        return split_words(text, whole_runs)
     if isinstance(text, list | tuple | np.ndarray) and all(isinstance(w, str) for w in text):
         return text
     raise UsageError(f"A text must be a string or a list of strings, not {excerpt(text)}.")

@@ -17,7 +17,9 @@ _ROLES = np.full(256, _KEEP, np.uint8)
 _ROLES[[byte for byte in range(128) if chr(byte).isalnum()]] = _ALPHANUMERIC
 _ROLES[list(b"#+;")] = _TRIM_START  # they can end a word or an entity: c#, c++, &lt;
 _ROLES[list(b"!\"$%'()*,-./:<=>?@[\\]^_`{|}~")] = _TRIM
-_ROLES[[*range(33), *range(0xE5, 0xEA), END_OF_TEXT]] = _STOP  # spaces; most Han characters
+_ROLES[[*range(33), END_OF_TEXT]] = _STOP
+ROLES = {True: _ROLES, False: _ROLES.copy()}  # by whether runs of Han characters stay whole
+ROLES[False][0xE5:0xEA] = _STOP  # the first bytes of most of them
 _LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
 _MIX = 0x9E3779B97F4A7C15
@@ -45,7 +47,9 @@ def _is_link(text: Buffer, start: Any, stop: Any) -> bool:
 
 
 @Kernel
-def find_chunks(text: Buffer, seed: Any, keys: Buffer, spans: Buffer, bounds: Buffer) -> None:
+def find_chunks(
+    text: Buffer, role_of: Buffer, seed: Any, keys: Buffer, spans: Buffer, bounds: Buffer
+) -> None:
     """Hash the chunks (roughly, the runs between spaces) of texts that end in END_OF_TEXT.
 
     Text i has the chunks bounds[i]:bounds[i + 1]. A key's lowest bit says that the chunk is
@@ -60,10 +64,10 @@ def find_chunks(text: Buffer, seed: Any, keys: Buffer, spans: Buffer, bounds: Bu
         start = stop = at
         key = seed
         simple = False
-        if _ROLES[byte] <= _KEEP:
+        if role_of[byte] <= _KEEP:
             running = seed
             roles = seen = np.uint8(0)
-            role = _ROLES[byte]
+            role = role_of[byte]
             while role != _STOP:
                 running = (running ^ np.uint64(_LOWER_CASE[text[at]])) * np.uint64(_MIX)
                 running ^= running >> np.uint64(32)
@@ -71,7 +75,7 @@ def find_chunks(text: Buffer, seed: Any, keys: Buffer, spans: Buffer, bounds: Bu
                 at += one
                 if role != _TRIM:
                     key, stop, roles = running, at, seen
-                role = _ROLES[text[at]]
+                role = role_of[text[at]]
             simple = roles == _ALPHANUMERIC and bool(stop - start <= LONGEST_WORD)
             if not simple and stop - start > 8 and _is_link(text, np.int64(start), np.int64(stop)):
                 continue

@@ -86,7 +86,9 @@ class Lexicon:
         most = len(text) // 2 + 1
         keys, spans = np.empty(most, np.uint64), np.empty((most, 2), np.int32)
         bounds = np.zeros(len(texts) + 1, np.int64)
-        kernels.find_chunks(text, self._seed, keys, spans, bounds)
+        kernels.find_chunks(
+            text, kernels.ROLES[self._model.whole_runs], self._seed, keys, spans, bounds
+        )
         keys = keys[: bounds[-1]]
         ids, fresh = np.empty(len(keys), np.int32), np.empty(len(text) + len(keys), np.uint8)
 
@@ -99,7 +101,7 @@ class Lexicon:
         words = new_chunks(True, self._known_words.size).split()
         word_bounds = np.arange(len(words) + 1)
         if others := new_chunks(False, self._known_words.size + len(words)):
-            tokens = np.array(split_lines(others), object)
+            tokens = np.array(split_lines(others, self._model.whole_runs), object)
             is_break = tokens == "\n"
             breaks = is_break.nonzero()[0]
             word_bounds = np.concatenate(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vecsearch.embedding.default_model import DEFAULT_MODEL, default_model
-from vecsearch.embedding.model import Model
+from vecsearch.embedding.model import Model, files_of_model
 from vecsearch.errors import ModelError, UsageError
 from vecsearch.limits import check_count
 from vecsearch.runtime.feedback import excerpt
@@ -39,9 +39,11 @@ def _load(source: Any, limit: int | None, allow_pickle: bool) -> Model:
         raise UsageError(f"A model is a name, a path or gensim vectors, not {excerpt(source)}.")
     name, path = str(source), Path(source).expanduser()
     if name and path.is_dir():
-        return static_models.from_folder(path, path.resolve().name)
+        model = static_models.from_folder(path, path.resolve().name)
+        return replace(model, read_from=files_of_model(path))
     if path.is_file():
-        return word_tables.from_file(path, path.name, limit, allow_pickle)
+        model = word_tables.from_file(path, path.name, limit, allow_pickle)
+        return replace(model, read_from=files_of_model(path))
     if name in downloads.GENSIM_DATA:
         return word_tables.from_file(downloads.gensim_data(name), name, limit, allow_pickle=False)
     if isinstance(source, str) and downloads.is_hub_name(name):

@@ -1,5 +1,6 @@
 """A model in the one form that the encoder uses, and the file that holds it."""
 
+import glob
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,10 +35,16 @@ class Model:
     arrays: dict[str, Array]
     weighting: str = "mean"
     settings: dict[str, Any] = field(default_factory=dict)
+    read_from: tuple[Path, ...] = ()  # the user's files, which no output may overwrite
 
     @property
     def dim(self) -> int:
         return int(self.vectors.shape[1])
+
+    @property
+    def whole_runs(self) -> bool:
+        """Whether runs of Han and kana reach the model in one piece."""
+        return bool(self.settings.get("whole_runs"))
 
     def cut(self, dim: int) -> "Model":
         check_count("dim", dim)
@@ -71,6 +78,15 @@ class Model:
             return model
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{path} is not a vecsearch model.") from error
+
+
+def files_of_model(path: Path) -> tuple[Path, ...]:
+    """A model's file with the arrays that gensim keeps beside it, or those of its folder."""
+    path = path.absolute()
+    if not path.is_dir():
+        return (path, *path.parent.glob(glob.escape(path.name) + ".*.npy"))
+    patterns = ("model.*", "tokenizer*.json", "config*.json", "modules.json")
+    return tuple(file for p in patterns for file in (*path.glob(p), *path.glob("*/" + p)))
 
 
 def _fits_kernels(model: Model) -> bool:

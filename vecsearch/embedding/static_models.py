@@ -60,4 +60,4 @@ def _inspect(description: bytes, name: str) -> tuple[int, dict[str, Any]]:
         unknown = tokenizer.token_to_id(token)
     # Byte-level tokenizers make the space before a word part of its first token.
     prefix = " " if "ByteLevel" in json.dumps(parsed.get("pre_tokenizer")) else ""
-    return tokenizer.get_vocab_size(), {"prefix": prefix, "unknown": unknown}
+    return tokenizer.get_vocab_size(), {"prefix": prefix, "unknown": unknown, "whole_runs": True}

@@ -1,7 +1,6 @@
 """Training word vectors with gensim, on the same words that encoding sees."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,11 @@ from vecsearch.errors import InputError, UsageError
 from vecsearch.limits import check_choice, check_count
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import slices
+from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import Advance, progress
-from vecsearch.runtime.files import StrPath, replacing
+from vecsearch.runtime.files import StrPath, replacing, writing_to
+from vecsearch.runtime.outputs import check_outputs
+from vecsearch.runtime.scratch import Scratch
 
 _LONGEST_SENTENCE = 10_000  # gensim drops the words after this many
 _TINY = 10_000  # words; then all of them count as frequent, and context is scarce
@@ -50,11 +52,12 @@ class Training:
 
     def run(self, texts: Iterable[Text]) -> Any:
         """A trained gensim model. The texts are read once, into a scratch file of words."""
+        require("gensim", "train", "Training")
         from gensim.models import FastText, Word2Vec
         from gensim.models.word2vec import LineSentence
 
-        with tempfile.TemporaryDirectory() as folder:
-            corpus = Path(folder, "words.txt")
+        with Scratch() as folder:
+            corpus = folder / "words.txt"
             words = _write_words(texts, corpus)
             # A small corpus needs every word it has, and many passes to learn from them.
             min_count = self.min_count or (1 if words < 1e6 else 2 if words < 1e7 else 5)
@@ -92,7 +95,10 @@ class Training:
 
 def _write_words(texts: Iterable[Text], path: Path) -> int:
     total = 0
-    with path.open("w", encoding="utf-8") as file:
+    with (
+        writing_to(f"a scratch file in {path.parents[1]}"),
+        path.open("w", encoding="utf-8") as file,
+    ):
         for words in map(words_of, texts):
             total += len(words)
             for part in slices(len(words), _LONGEST_SENTENCE):
@@ -124,6 +130,7 @@ def train(texts: Iterable[Text], output: StrPath | None = None, **settings: Any)
         raise InputError("texts must be an iterable of texts; for a file, use read(path).texts().")
     if output is None:
         return training.run(texts).wv
+    check_outputs([output], [])
     with replacing(output) as draft:  # entered first, so that a bad path fails before the work
         model = training.run(texts)
         as_text = any(

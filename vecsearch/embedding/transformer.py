@@ -1,6 +1,5 @@
 """A second opinion from a sentence transformer, run by ONNX Runtime on a few texts at a time."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from vecsearch.embedding import downloads
+from vecsearch.embedding.model import files_of_model
+from vecsearch.embedding.token_pooling import MODULES, POOLING, pooling_of
 from vecsearch.errors import ModelError, UsageError
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, as_scores, paired_scores, unit
@@ -22,7 +23,7 @@ _MOST_TOKENS = 256  # what the MiniLM models were trained to read
 _MOST_CHARACTERS = 20 * _MOST_TOKENS
 _BATCH_TOKENS = 256
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
-_POOLING = "1_Pooling/config.json"
+_OUTPUTS = ("sentence_embedding", "logits", "last_hidden_state", "token_embeddings")
 
 
 def blend(cosines: Array, opinions: Array) -> Array:
@@ -43,7 +44,7 @@ class Reranker:
         if not folder.is_dir():
             if not downloads.is_hub_name(name):
                 raise ModelError(f"{excerpt(name, 200)} is not a folder or a Hugging Face name.")
-            folder = downloads.from_hub(name, [_WEIGHTS, ["tokenizer.json"]], [_POOLING])
+            folder = downloads.from_hub(name, [_WEIGHTS, ["tokenizer.json"]], [POOLING, MODULES])
         weights = next((folder / w for w in _WEIGHTS if (folder / w).is_file()), None)
         if weights is None or not (folder / "tokenizer.json").is_file():
             raise ModelError(f"To rerank, {name} needs model.onnx and tokenizer.json.")
@@ -53,16 +54,22 @@ class Reranker:
         try:
             self._session = runtime.InferenceSession(weights, options, ["CPUExecutionProvider"])
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            pooling = (
-                json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
-            )
         except Exception as error:  # neither library has a common base for its errors
             raise ModelError(f"Can't load {name}: {str(error)[:200]}") from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_TOKENS)
-        self._first_token_only = bool(pooling.get("pooling_mode_cls_token"))
+        self.read_from = files_of_model(folder)
         self._inputs = [item.name for item in self._session.get_inputs()]
-        self._is_cross_encoder = self._session.get_outputs()[0].shape[1:] == [1]
+        outputs = [item.name for item in self._session.get_outputs()]
+        self._output = next((name for name in _OUTPUTS if name in outputs), outputs[0])
+        # The shapes that a file declares can be symbols, so it is asked.
+        shape = self._forward([self._tokenizer.encode("a")])[0].shape
+        self._pool = pooling_of(folder, name) if len(shape) == 3 else None
+        self._is_cross_encoder = len(shape) < 3 and (
+            self._output == "logits" or np.prod(shape) <= 2
+        )
+        if self._is_cross_encoder and np.prod(shape) > 2:
+            raise ModelError(f"{name} tells {shape[1]} classes apart; reranking needs one score.")
 
     @staticmethod
     def load(model: Any = True) -> "Reranker":
@@ -82,7 +89,8 @@ class Reranker:
             return np.empty(0)
         left, right = ([text[:_MOST_CHARACTERS] for text in side] for side in (left, right))
         if self._is_cross_encoder:
-            logits = self._run(list(zip(left, right, strict=True)))[:, 0]
+            classes = self._run(list(zip(left, right, strict=True))).reshape(len(left), -1)
+            logits = classes[:, -1] - classes[:, :-1].sum(axis=1)  # of two, the second is "alike"
             return as_scores(0.5 + 0.5 * np.tanh(logits / 2))
         row = {text: i for i, text in enumerate(dict.fromkeys([*left, *right]))}
         vectors = unit(self._run(list(row)))
@@ -107,6 +115,11 @@ class Reranker:
         return np.concatenate(results)[np.argsort(np.concatenate(groups))]
 
     def _run_batch(self, encodings: list[Any]) -> Floats:
+        output, mask = self._forward(encodings)
+        return self._pool(output, mask[:, :, None].astype(np.float32)) if self._pool else output
+
+    def _forward(self, encodings: list[Any]) -> tuple[Floats, Array]:
+        """The model's output, and which of its tokens aren't padding."""
         ids, mask, types = np.zeros((3, len(encodings), max(map(len, encodings))), np.int64)
         for row, encoding in enumerate(encodings):
             size = len(encoding)
@@ -116,17 +129,14 @@ class Reranker:
                 encoding.type_ids,
             )
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        feed["position_ids"] = np.maximum(mask.cumsum(axis=1) - 1, 0)
         try:
-            output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+            [output] = self._session.run(
+                [self._output], {name: feed[name] for name in self._inputs}
+            )
         except Exception as error:
             raise ModelError(f"{self.name} can't score texts: {str(error)[:200]}") from error
-        if output.ndim == 2:
-            return output
-        return (
-            output[:, 0]
-            if self._first_token_only
-            else np.einsum("btd,bt->bd", output, mask.astype(np.float32))
-        )
+        return output, mask
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load, (self.name,)

@@ -15,11 +15,13 @@ from xxhash import xxh3_128_hexdigest
 from vecsearch import __version__
 from vecsearch.embedding import vocabulary, word2vec_files
 from vecsearch.embedding.model import Model
-from vecsearch.errors import ModelError
+from vecsearch.errors import ModelError, StorageError
 from vecsearch.runtime.arrays import Array
 from vecsearch.runtime.compression import READ_ERRORS, decompressed
+from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import progress
-from vecsearch.runtime.files import cache_folder, replacing
+from vecsearch.runtime.files import cache_folder, replacing, writing_to
+from vecsearch.runtime.scratch import Scratch
 
 CONVERTED_FROM = 4 << 20  # bytes; smaller files are quicker to parse again than to keep
 _PICKLE_MAGIC = b"\x80"
@@ -106,15 +108,17 @@ def _read(path: Path, name: str, head: bytes, limit: int | None, scratch: IO[byt
     with _opened(path) as (file, raw), progress(f"Reading {name}", path.stat().st_size) as advance:
         for block, vectors in word2vec_files.read_blocks(file, layout, name, limit):
             words += block
-            scratch.write(vectors.data)
+            with writing_to(f"a converted copy of {name}"):
+                scratch.write(vectors.data)
+                scratch.flush()
             advance(raw.tell() - done)
             done = raw.tell()
-    scratch.flush()
     table = np.asarray(np.memmap(scratch, np.float32, "r", shape=(len(words), layout.dim)))
     return replace(_word_model(name, words, table), settings={"limit": limit})
 
 
 def _load_with_gensim(path: Path, name: str, head: bytes) -> Any:
+    require("gensim", "train", f"Reading {name}")
     from gensim.models.fasttext import load_facebook_vectors
     from gensim.utils import SaveLoad
 
@@ -127,10 +131,13 @@ def _load_with_gensim(path: Path, name: str, head: bytes) -> Any:
         with _opened(path) as (file, raw), progress(f"Reading {name}"):
             if file is raw and path.suffix not in (".gz", ".bz2", ".xz"):
                 return load_facebook_vectors(str(path.resolve()))
-            with tempfile.TemporaryDirectory() as folder:  # gensim goes by the suffix
-                with (plain := Path(folder, "model.bin")).open("wb") as copy:
+            with Scratch() as folder:
+                plain = folder / "model.bin"  # gensim goes by the suffix
+                with writing_to(f"an unpacked copy of {name}"), plain.open("wb") as copy:
                     shutil.copyfileobj(file, copy)
                 return load_facebook_vectors(str(plain))
+    except StorageError:
+        raise
     except NotImplementedError as error:
         raise ModelError(
             f"{name} is a supervised fastText model, which has no word table."

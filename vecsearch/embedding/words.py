@@ -6,6 +6,8 @@ two together.
 
 import html
 import unicodedata
+from collections.abc import Callable
+from functools import cache
 
 import regex
 
@@ -23,15 +25,25 @@ _ENDING = "|".join([
     r"(?<=(?<![a-z0-9])(?:it|that|what|he|she|there|let|who))'s",  # but "john's" is john, s
     r"(?<=(?<![a-z0-9])[a-z])(?:\+\+|#)",  # c++, c#
 ])  # fmt: skip
-WORD = "|".join([
-    r"[0-9]{1,20}(?:[.,][0-9]{1,20}){1,6}",
-    rf"{_LETTER}{_INSIDE}{{0,{LONGEST_WORD - 1}}}+(?:(?=['+#])(?:{_ENDING})(?!{_INSIDE}))?",
-    rf"[{UNSPACED}]",
-    EMOJI,
-])  # fmt: skip
-_ONE_WORD = regex.compile(WORD, regex.V1)
-has_word, _find_words = _ONE_WORD.search, _ONE_WORD.findall
-_find_words_and_breaks = regex.compile(r"\n|" + WORD, regex.V1).findall
+
+
+def _word(unspaced: str) -> str:
+    return "|".join([
+        r"[0-9]{1,20}(?:[.,][0-9]{1,20}){1,6}",
+        rf"{_LETTER}{_INSIDE}{{0,{LONGEST_WORD - 1}}}+(?:(?=['+#])(?:{_ENDING})(?!{_INSIDE}))?",
+        unspaced,
+        EMOJI,
+    ])  # fmt: skip
+
+
+WORD = _word(rf"[{UNSPACED}]")
+has_word = regex.compile(WORD, regex.V1).search
+
+
+@cache
+def _finder(whole_runs: bool, breaks: bool) -> Callable[[str], list[str]]:
+    word = _word(rf"[{UNSPACED}][{UNSPACED}ー]{{0,{LONGEST_WORD - 1}}}") if whole_runs else WORD
+    return regex.compile(rf"\n|{word}" if breaks else word, regex.V1).findall
 
 
 def fold(text: str) -> str:
@@ -55,11 +67,15 @@ def plain(text: str) -> str:
     return text.replace("’", "'")
 
 
-def split_words(text: str) -> list[str]:
-    """The words of a text, in order and case-folded."""
-    return _find_words(plain(text))
+def split_words(text: str, whole_runs: bool = False) -> list[str]:
+    """The words of a text, in order and case-folded.
+
+    Each Han or kana character is a word. With `whole_runs`, a run of them stays in one piece,
+    for a model whose own tokenizer finds the words in it.
+    """
+    return _finder(whole_runs, False)(plain(text))
 
 
-def split_lines(lines: str) -> list[str]:
+def split_lines(lines: str, whole_runs: bool) -> list[str]:
     r"""The words of many lines in one call, with a "\n" item where each line ends."""
-    return _find_words_and_breaks(plain(lines))
+    return _finder(whole_runs, True)(plain(lines))

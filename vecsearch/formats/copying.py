@@ -10,12 +10,15 @@ import numpy as np
 from vecsearch.errors import InputError, UsageError
 from vecsearch.formats import excel, frames, json_files, sqlite_files, writing
 from vecsearch.formats.decoding import Text, line_blocks
-from vecsearch.formats.files import BINARY_FORMATS, TABLE_SUFFIXES, File
+from vecsearch.formats.delimited import ONE_COLUMN
+from vecsearch.formats.files import BINARY_FORMATS, TABLE_SUFFIXES, WHOLE_FORMATS, File
+from vecsearch.formats.headers import simplified
 from vecsearch.formats.inputs import format_suffix
 from vecsearch.formats.source import Source
 from vecsearch.runtime.arrays import Mask
 
-_CONVERSIONS = ("csv", "tsv", "json", "jsonl", "xlsx")
+_TABLES = ("csv", "tsv", "xlsx")
+_CONVERSIONS = (*_TABLES, "json", "jsonl")
 
 
 def copy_kept(source: Source, labels: Sequence[Any], kept: Mask, target: Path) -> None:
@@ -24,23 +27,42 @@ def copy_kept(source: Source, labels: Sequence[Any], kept: Mask, target: Path) -
     The copy has the source's format, unless the target's suffix names another.
     """
     wanted = TABLE_SUFFIXES.get(format_suffix(target))
-    file = source.files[0] if len(source.files) == len(source.parts) == 1 else None
-    own = file and (file.format or "").partition("-")[0]
-    formats = {part.format for part in source.files}
-    if not formats or formats & {"text", "html"} or source.options.split:
-        shape = writing.flattened if wanted in ("csv", "tsv", "xlsx") else dict
+    formats = {_family(file) for file in source.files}
+    if not formats or formats & set(WHOLE_FORMATS) or source.options.split:
+        shape = writing.flattened if wanted in _TABLES else dict
         return _convert(
             lambda: _kept((shape(d.as_dict()) for d in source), kept), wanted or "jsonl", target
         )
-    if file is None:
-        return _convert(lambda: _kept(_rows_of(source), kept), wanted or "jsonl", target)
-    if wanted not in (None, own) and format_suffix(target) != file.source.suffix:
-        return _convert(lambda: _kept(_rows_of(source), kept), wanted or "", target)
+    own = formats.pop() if len(formats) == 1 and source.files == source.parts else None
+    if wanted is None or {file.source.suffix for file in source.files} == {format_suffix(target)}:
+        wanted = own if own and (len(source.files) == 1 or own not in BINARY_FORMATS) else wanted
+    if wanted != own or own is None or len(source.files) > 1:
+        return _merge(source, kept, wanted or "jsonl", target)
+    [file] = source.files
     if own in BINARY_FORMATS:
         return _copy_table(
             file, {n for n, keep in zip(labels, kept, strict=True) if not keep}, target
         )
     return _copy_text(file, labels, kept, target)
+
+
+def _family(file: File) -> str:
+    return (file.format or "").partition("-")[0]
+
+
+def _merge(source: Source, kept: Mask, kind: str, target: Path) -> None:
+    """The rows of any inputs, in one file of one kind."""
+    if kind == "lines":
+        with writing.open_text(target) as out:
+            return out.writelines(text + "\n" for text in _kept(source.texts(), kept))
+    delimiters = {file.delimiter for file in source.files if _family(file) == kind} - {ONE_COLUMN}
+    return _convert(
+        lambda: _kept(_rows_of(source, kind), kept),
+        kind,
+        target,
+        delimiter=delimiters.pop() if len(delimiters) == 1 else None,
+        header=source.options.header,
+    )
 
 
 def _kept(rows: Iterable[Any], kept: Mask) -> Iterator[Any]:
@@ -52,12 +74,31 @@ def _kept(rows: Iterable[Any], kept: Mask) -> Iterator[Any]:
         raise InputError("The input changed while it was being read; run this again.") from error
 
 
-def _rows_of(source: Source) -> Iterator[dict[str, Any]]:
-    for value in chain.from_iterable(records.values for records in source.records()):
-        yield {"text": value} if isinstance(value, str) else value
+def _rows_of(source: Source, kind: str) -> Iterator[dict[str, Any]]:
+    """In a table, columns that differ only in case or spacing between inputs become one."""
+    names: dict[str, str] = {}
+    for part in source.parts:
+        is_same_kind = isinstance(part, File) and _family(part) == kind
+        for records in Source([part], source.options).records():
+            rows = [{"text": row} if isinstance(row, str) else row for row in records.values]
+            if kind not in _TABLES:
+                yield from rows
+                continue
+            keys = list({key: None for row in rows for key in row})
+            shared = {key: names.setdefault(simplified(key), key) for key in keys}
+            if len(set(shared.values())) < len(keys):  # this input tells them apart
+                shared = {key: key for key in keys}
+            cell = writing.verbatim if is_same_kind and kind != "xlsx" else lambda value: value
+            yield from ({cell(shared[k]): cell(v) for k, v in row.items()} for row in rows)
 
 
-def _convert(rows: Callable[[], Iterator[dict[str, Any]]], kind: str, target: Path) -> None:
+def _convert(
+    rows: Callable[[], Iterator[dict[str, Any]]],
+    kind: str,
+    target: Path,
+    delimiter: str | None = None,
+    header: bool = True,
+) -> None:
     if kind not in _CONVERSIONS:
         raise UsageError(f"Only a {kind} input can be written as {kind}; use .csv or .jsonl.")
     if kind in ("json", "jsonl"):
@@ -68,10 +109,10 @@ def _convert(rows: Callable[[], Iterator[dict[str, Any]]], kind: str, target: Pa
     columns = list({key: None for row in rows() for key in row})
     if kind == "xlsx":
         cells = ([writing.as_cell(row.get(column)) for column in columns] for row in rows())
-        return excel.write_sheet(target, "Sheet1", chain([columns], cells))
+        return excel.write_sheet(target, "Sheet1", chain([columns] * header, cells))
     with writing.open_text(target) as out:
-        # These cells meet a spreadsheet for the first time, so they are guarded like a report's.
-        return writing.write_csv(out, columns, rows(), "\t" if kind == "tsv" else ",")
+        delimiter = delimiter or ("\t" if kind == "tsv" else ",")
+        return writing.write_csv(out, columns, rows(), delimiter, header)
 
 
 def _copy_table(file: File, dropped: set[int], target: Path) -> None:

@@ -30,10 +30,11 @@ class Text:
     def __iter__(self) -> Iterator[str]:
         decoder, line, first = None, 1, True
         while True:
-            block = self._file.read(_BLOCK_BYTES)
-            if self.encoding is None and not (block.isascii() and block[:8].count(0) < 2):
-                block += self._file.readline(_BLOCK_BYTES)
-                self.encoding = self._detect(block, line)
+            with self.source.reading():
+                block = self._file.read(_BLOCK_BYTES)
+                if self.encoding is None and not (block.isascii() and block[:8].count(0) < 2):
+                    block += self._file.readline(_BLOCK_BYTES)
+                    self.encoding = self._detect(block, line)
             if decoder is None and self.encoding:
                 decoder = codecs.getincrementaldecoder(self.encoding)()
             try:

@@ -20,12 +20,13 @@ _ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+[12]\d$", re.MULTILINE)
 
 
 class Columns(NamedTuple):
-    """`Batch.checked`'s arguments."""
+    """A `Batch` that is yet to be checked."""
 
     texts: list[Any]
     places: Places
     ids: list[Any] | None = None
     metadata: list[Any] | None = None
+    guessed_column: str | None = None
 
 
 def find_column(names: Sequence[str], wanted: str) -> str | None:
@@ -44,6 +45,7 @@ class Fields:
         self._notice = notice
         self._text: list[Path] = []
         self._id: Path | None = None
+        self._guessed: str | None = None
 
     def pick(self, records: Records) -> Columns:
         """The records' dicts become the metadata."""
@@ -61,7 +63,7 @@ class Fields:
             texts, ids, metadata = (list(column) for column in zip(*rows, strict=True))
             columns = Columns(texts, places, ids, metadata)
         _refuse_rounded_ids(columns)
-        return columns
+        return columns._replace(guessed_column=self._guessed)
 
     def _pick_plain(self, rows: list[dict[str, Any]], places: Places) -> Columns | None:
         """The usual case, quickly: top-level columns that every row has."""
@@ -132,7 +134,7 @@ class Fields:
                 self._notice(
                     f"took the text from the column {excerpt(prose)}; --text chooses another."
                 )
-            names = [prose]
+            names, self._guessed = [prose], prose
         self._text = [find(name, "--text") for name in names]
 
     def _unclear(self, problem: str, option: str, values: dict[str, list[Any]]) -> InputError:

@@ -12,7 +12,7 @@ from vecsearch.batches import Places
 from vecsearch.errors import InputError
 from vecsearch.formats import delimited, excel, frames, headers, json_files, pages, sqlite_files
 from vecsearch.formats.decoding import Lines, Text, line_blocks
-from vecsearch.formats.inputs import Input
+from vecsearch.formats.inputs import STANDARD_INPUT, Input
 from vecsearch.formats.options import ReadOptions, Records
 from vecsearch.records import Document
 from vecsearch.runtime.feedback import counted
@@ -25,6 +25,7 @@ TABLE_SUFFIXES = {
     ".ndjson": "jsonl", ".xlsx": "xlsx", ".xls": "xlsx", ".ods": "xlsx", ".parquet": "parquet",
     ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite",
 }  # fmt: skip
+WHOLE_FORMATS = ("text", "html")
 BINARY_FORMATS = ("xlsx", "parquet", "sqlite")
 _MAGIC = {
     b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet",
@@ -36,22 +37,35 @@ _JSON_START = re.compile(r'\s*(?:\[\s*(?:\{\s*"|"[^"\n]*"\s*[,\]])|\{\s*\n\s*")'
 
 @dataclass
 class File:
-    """The last three fields are known once the file has been read."""
+    """The last four fields are known once the file has been read."""
 
     source: Input
     options: ReadOptions
-    page_id: str | None = None  # set for a file of a folder, which is always one document
+    page_id: str | None = None  # the id, if the file proves to be one document
+    is_page: bool = False  # a folder's file that is one document, whatever it holds
     format: str | None = None
     encoding: str | None = None
     has_mark: bool = False
+    delimiter: str | None = None
+
+    @classmethod
+    def named(cls, path: str, options: ReadOptions) -> "File":
+        source = Input(path)
+        kind = (
+            options.format or PAGE_SUFFIXES.get(source.suffix) or TABLE_SUFFIXES.get(source.suffix)
+        )
+        may_be_whole = kind in WHOLE_FORMATS or (kind is None and options.split)
+        has_id = may_be_whole and path != STANDARD_INPUT
+        return cls(source, options, PurePath(path).name if has_id else None)
 
     def records(self) -> Iterator[Records]:
         source, options = self.source, self.options
         with source.open() as content:
-            head = content.peek(16)  # type: ignore[attr-defined]
+            with source.reading():
+                head = content.peek(16)  # type: ignore[attr-defined]
             sniffed = next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None)
             named = PAGE_SUFFIXES.get(source.suffix) or TABLE_SUFFIXES.get(source.suffix)
-            self.format = options.format or (None if self.page_id else sniffed) or named
+            self.format = options.format or (None if self.is_page else sniffed) or named
             if self.format not in BINARY_FORMATS:
                 text = Text(source, content, options.encoding)
                 yield from self._text_records(iter(text))
@@ -71,10 +85,9 @@ class File:
         head = next(blocks, "")
         blocks = chain([head], blocks)
         self.format = self.format or self._guess(head)
-        if self.format in ("text", "html"):
+        if self.format in WHOLE_FORMATS:
             text = pages.whole_text(blocks, name, self.format == "html")
-            page_id = self.page_id or (None if self.source.path == "-" else PurePath(name).name)
-            yield Records([Document(text, page_id)], Places("", [name]))
+            yield Records([Document(text, self.page_id)], Places("", [name]))
         elif self.format == "json" or (self.format == "jsonl" and _JSON_START.match(head)):
             self.format = "json"
             yield from json_files.array_records(blocks, name)
@@ -89,7 +102,7 @@ class File:
     def _guess(self, head: str) -> str:
         """For standard input, .txt and unknown suffixes: plain lines, unless clearly not."""
         options = self.options
-        if self.page_id:
+        if self.is_page:
             return "text"
         if _JSON_START.match(head):
             return "json"
@@ -129,6 +142,7 @@ class File:
             blocks, delimiter = chain([Lines(2, block.lines[1:], block.end)], blocks), hint[1]
         elif self.format != "csv" and not (is_evident and "\t" not in head):
             delimiter = "\t"
+        self.delimiter = delimiter
         if delimiter == "\t" and self.format != "tsv-quoted":
             return delimited.tsv_rows(blocks, self.source, self.format != "tsv-unquoted")
         return delimited.csv_rows(blocks, self.source.name, delimiter, spaced)

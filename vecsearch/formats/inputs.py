@@ -1,20 +1,21 @@
 """The bytes of a file or of standard input."""
 
 import os
-import shutil
 import sys
 import tempfile
-import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 from vecsearch.errors import InputError
 from vecsearch.runtime import compression
 from vecsearch.runtime.feedback import log
+from vecsearch.runtime.files import writing_to
+from vecsearch.runtime.scratch import Scratch
 
 STANDARD_INPUT = "-"
+_BLOCK_BYTES = 1 << 20
 
 
 class Input:
@@ -22,6 +23,7 @@ class Input:
         self.path = path
         self.name = name or ("standard input" if path == STANDARD_INPUT else path)
         self._copy: Path | None = None
+        self._scratch: Scratch | None = None
         self._noticed: set[str] = set()
 
     @property
@@ -36,10 +38,18 @@ class Input:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The content, decompressed."""
+        """The content, decompressed. Read it inside `reading`."""
+        with ExitStack() as stack:
+            with self.reading():
+                raw = stack.enter_context(self._raw())
+                content = stack.enter_context(compression.decompressed(raw))
+            yield content
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Blames errors on this input, so nothing may be written inside it."""
         try:
-            with self._raw() as raw, compression.decompressed(raw) as content:
-                yield content
+            yield
         except compression.READ_ERRORS as error:
             cause = "it is cut short" if isinstance(error, EOFError) else error
             raise InputError(
@@ -61,20 +71,23 @@ class Input:
         """The unread content as a real file, for formats that can't be read in order."""
         if self._copy or (self._is_file() and not compression.is_decompressing(content)):
             return self._copy or Path(self.path)
-        descriptor, name = tempfile.mkstemp(prefix="vecsearch-")
-        weakref.finalize(self, _remove, name, os.getpid())
-        with os.fdopen(descriptor, "wb") as copy:
-            shutil.copyfileobj(content, copy)
-        self._copy = Path(name)
-        return self._copy
+        with writing_to(f"a copy of {self.name} in {tempfile.gettempdir()}"):
+            self._scratch = Scratch()  # it lasts as long as this object
+            path = self._scratch.path / "input"
+            with path.open("wb") as copy:
+                while True:
+                    with self.reading():
+                        block = content.read(_BLOCK_BYTES)
+                    if not copy.write(block):
+                        break
+        self._copy = path
+        return path
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_scratch": None}  # another process doesn't own the copy
 
     def _is_file(self) -> bool:
         return self.path != STANDARD_INPUT and Path(self.path).is_file()
-
-
-def _remove(name: str, owner: int) -> None:
-    if os.getpid() == owner:  # not a forked child's to remove
-        Path(name).unlink(missing_ok=True)
 
 
 def format_suffix(path: str | os.PathLike[str]) -> str:

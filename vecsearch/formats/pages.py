@@ -1,45 +1,16 @@
-"""Whole files as documents: text, Markdown and HTML, alone or in folders."""
+"""Whole files as documents: text, Markdown and HTML."""
 
-import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from html.parser import HTMLParser
-from pathlib import Path
 
-from vecsearch.errors import InputError
 from vecsearch.formats.decoding import too_long
-from vecsearch.formats.inputs import format_suffix
 from vecsearch.limits import ROW_CHARACTERS
-from vecsearch.runtime.feedback import counted, excerpt, log
 
 _HIDDEN_TAGS = {"script", "style", "template", "svg"}
 _INLINE_TAGS = {
     "a", "abbr", "b", "bdi", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark",
     "q", "s", "small", "span", "strong", "sub", "sup", "time", "u", "var", "wbr",
 }  # fmt: skip
-
-
-def files_in(folder: Path, *preferences: Collection[str]) -> list[Path]:
-    """The files, at any depth, with the first set of suffixes that has any.
-
-    Hidden files are left out, and so are links, which could lead to private files elsewhere.
-    """
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Can't read {error.filename}: {error.strerror}.") from error
-
-    visible: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        visible += [Path(parent, name) for name in names if not name.startswith(".")]
-    regular = sorted(path for path in visible if path.is_file() and not path.is_symlink())
-    choices = ([p for p in regular if format_suffix(p) in suffixes] for suffixes in preferences)
-    chosen = next(filter(None, choices), [])
-    if others := sorted(set(visible) - set(chosen)):
-        skipped = counted(len(others), "link or file", "links or files")
-        log.warning(
-            "%s: skipped %s of another kind, such as %s.", folder, skipped, excerpt(others[0].name)
-        )
-    return chosen
 
 
 def whole_text(blocks: Iterable[str], name: str, is_html: bool) -> str:

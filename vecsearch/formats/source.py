@@ -3,16 +3,17 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
 from vecsearch.errors import InputError, UsageError
-from vecsearch.formats import frames, pages
+from vecsearch.formats import frames
 from vecsearch.formats.fields import Columns, Fields
-from vecsearch.formats.files import PAGE_SUFFIXES, TABLE_SUFFIXES, File
+from vecsearch.formats.files import File
+from vecsearch.formats.folders import Folder, with_distinct_ids
 from vecsearch.formats.inputs import STANDARD_INPUT, Input
 from vecsearch.formats.options import ReadOptions, Records
 from vecsearch.formats.passages import split_columns
@@ -26,9 +27,14 @@ from vecsearch.runtime.feedback import excerpt, log
 class Source:
     """Documents that are read as they are needed. `read` makes one."""
 
-    def __init__(self, parts: list[Any], options: ReadOptions) -> None:
-        self.parts = parts  # files, frames and iterables
+    def __init__(self, origins: list[Any], options: ReadOptions) -> None:
+        self.origins = origins  # folders, files, frames and iterables
         self.options = options
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """The origins, with each folder's files in its place."""
+        return [p for o in self.origins for p in (o.files() if isinstance(o, Folder) else [o])]
 
     @classmethod
     def of_batches(cls, batches: Callable[[], Iterator[Batch]]) -> "Source":
@@ -42,6 +48,12 @@ class Source:
     @property
     def paths(self) -> list[Path]:
         return [Path(file.source.path) for file in self.files if file.source.path != STANDARD_INPUT]
+
+    @property
+    def read_from(self) -> list[Path]:
+        """The paths, with whatever file standard input may be."""
+        is_piped = len(self.files) > len(self.paths)
+        return [*self.paths, *[Path("/dev/stdin")] * is_piped]
 
     @property
     def size_hint(self) -> int:
@@ -63,7 +75,7 @@ class Source:
             files = [replace(file, source=path) for file, path in zip(files, absolute, strict=True)]
         if not files or len(files) != len(self.parts):
             return [self]
-        whole = any(file.page_id for file in files)
+        whole = any(file.is_page for file in files)
         return [
             Source(parts, self.options) for parts in ([files] if whole else [[f] for f in files])
         ]
@@ -77,7 +89,8 @@ class Source:
             yield from batch.texts
 
     def rereadable(self) -> "Source":
-        """This source, with any pipe copied aside so that it can be read twice."""
+        """This source, with any pipe or iterator copied aside so that it can be read twice."""
+        self.parts = [list(part) if isinstance(part, Iterator) else part for part in self.parts]
         for file in self.files:
             file.source.keep()
         return self
@@ -91,18 +104,17 @@ class Source:
         for columns in self._columns():
             if self.options.split:
                 columns = split_columns(columns, self.options.split)
-            texts, places, ids, metadata = columns
+            texts, places, ids, metadata, guessed = columns
             size = -(-len(texts) // -(-len(texts) // BATCH_ROWS))
             for rows in slices(len(texts), size):
                 labels = Places(places.prefix, places.labels[rows])
-                yield Batch.checked(
+                batch = Batch.checked(
                     texts[rows], labels, ids and ids[rows], metadata and metadata[rows]
                 )
+                yield replace(batch, guessed_column=guessed)
 
     def _columns(self) -> Iterator[Columns]:
-        for are_pages, parts in groupby(
-            self.parts, lambda p: isinstance(p, File) and bool(p.page_id)
-        ):
+        for are_pages, parts in groupby(self.parts, lambda p: isinstance(p, File) and p.is_page):
             for part in [_page_documents(parts)] if are_pages else parts:
                 if isinstance(part, File):
                     fields = Fields(part.source.name, self.options, part.source.notice)
@@ -146,7 +158,7 @@ def read(*sources: Any, **options: Any) -> Source:
     for name in options:
         check_choice("A reading option", name, ReadOptions.__annotations__)
     settings = ReadOptions(**options)
-    return Source([part for source in sources for part in _parts(source, settings)], settings)
+    return Source(with_distinct_ids([_origin(source, settings) for source in sources]), settings)
 
 
 def as_source(documents: Any) -> Source:
@@ -168,32 +180,19 @@ def as_source_or_path(source: Any) -> Source:
     return read(source) if isinstance(source, str) else as_source(source)
 
 
-def _parts(source: Any, options: ReadOptions) -> list[Any]:
+def _origin(source: Any, options: ReadOptions) -> Any:
     if not isinstance(source, str | os.PathLike):
         if isinstance(source, bytes | Mapping) or not (
             frames.is_frame(source) or isinstance(source, Iterable)
         ):
             raise UsageError(f"Documents come as a list, a frame or a path, not {excerpt(source)}.")
-        return [source]
+        return source
     name = os.fspath(source)
     if name != STANDARD_INPUT and not os.path.exists(name):  # noqa: PTH110
         raise InputError(f"There is no file or folder {excerpt(name, 200)}.")
-    folder = Path(name)
-    if name == STANDARD_INPUT or not folder.is_dir():
-        return [File(Input(name), options)]
-    page_suffixes = {".txt", *PAGE_SUFFIXES}
-    wants_rows = options.format not in (None, "text", "html") or options.text
-    if wants_rows:
-        paths = pages.files_in(folder, {*TABLE_SUFFIXES, *([".txt"] if options.format else [])})
-    else:
-        paths = pages.files_in(folder, page_suffixes, TABLE_SUFFIXES)
-    files = [File(Input(str(path)), options) for path in paths]
-    if wants_rows or not all(file.source.suffix in page_suffixes for file in files):
-        return files
-    return [
-        replace(f, page_id=p.relative_to(folder).as_posix())
-        for f, p in zip(files, paths, strict=True)
-    ]
+    if name != STANDARD_INPUT and Path(name).is_dir():
+        return Folder.listed(Path(name), options)
+    return File.named(name, options)
 
 
 def _records_of(part: Any) -> Iterator[Records]:

@@ -10,6 +10,7 @@ from vecsearch.formats.frames import numbered
 from vecsearch.formats.headers import simplified
 from vecsearch.formats.options import ReadOptions, Records
 from vecsearch.runtime.feedback import excerpt
+from vecsearch.runtime.files import sqlite_uri
 
 _ROWS = 1024
 
@@ -24,7 +25,9 @@ def _selecting(
 ) -> Iterator[tuple[sqlite3.Cursor, str | None]]:
     """A cursor over the rows, and the table's name if they are a table's."""
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        with closing(
+            sqlite3.connect(f"{sqlite_uri(path.resolve())}?mode=ro", uri=True)
+        ) as database:
             database.execute("PRAGMA trusted_schema = OFF")
             database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO write
             table = None if options.sql else _choose_table(database, name, options.table)

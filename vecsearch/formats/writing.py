@@ -42,8 +42,19 @@ def as_cell(value: Any) -> Any:
     return to_json(value) if isinstance(value, bool | list | dict) else value
 
 
+class _Verbatim(str):
+    __slots__ = ()
+
+
+def verbatim(cell: Any) -> Any:
+    """Marks a cell that goes back into the kind of file it came from, and so stays as it was."""
+    return _Verbatim(cell) if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
 def spreadsheet_safe(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running a text as a formula."""
+    if isinstance(value, _Verbatim):
+        return value
     if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
         return "'" + value
     return as_cell(value)
@@ -54,9 +65,11 @@ def write_csv(
     columns: Sequence[str],
     rows: Iterable[dict[str, Any]],
     delimiter: str = ",",
+    header: bool = True,
 ) -> None:
     writer = csv.writer(out, delimiter=delimiter)
-    writer.writerow(map(spreadsheet_safe, columns))
+    if header:
+        writer.writerow(map(spreadsheet_safe, columns))
     writer.writerows([spreadsheet_safe(row.get(column)) for column in columns] for row in rows)
 
 

@@ -2,11 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
-from vecsearch.errors import StorageError, UsageError
+from vecsearch.errors import StorageError
+from vecsearch.runtime.scratch import Scratch
 
 StrPath = str | os.PathLike[str]
 
@@ -18,6 +21,11 @@ def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+            import fcntl
+
+            with suppress(OSError):  # not every file system has it
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)
 
@@ -26,27 +34,35 @@ def sync(path: Path) -> None:
 def replacing(destination: StrPath) -> Iterator[Path]:
     """Yield a path to write, which takes the destination's place if the block succeeds."""
     target = Path(destination)
-    try:
+    with writing_to(destination):
         if target.exists() and not target.is_file() and not target.is_dir():
             yield target  # a pipe or a device must not be renamed over
             return
         target = target.resolve()
-        # The draft keeps the suffixes, from which writers choose a format.
-        draft = target.with_name(f".draft-{os.urandom(4).hex()}-{target.name[-100:]}")
-        try:
-            draft.touch(exist_ok=False)
+        with Scratch(target.parent) as folder:
+            draft = folder / target.name  # writers choose a format by the name
+            draft.touch()
             mode = stat.S_IMODE((target if target.is_file() else draft).stat().st_mode)
-            draft.chmod(0o600)
             yield draft
             sync(draft)
             draft.chmod(mode)
             draft.replace(target)
-            sync(target.parent)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        sync(target.parent)
+
+
+@contextmanager
+def writing_to(name: object) -> Iterator[None]:
+    """Blames an OSError, such as a full disk, on what is being written."""
+    try:
+        yield
     except OSError as error:
-        raise StorageError(f"Can't write {destination}: {error.strerror or error}.") from error
+        raise StorageError(f"Can't write {name}: {error.strerror or error}.") from error
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """For an absolute path. SQLite takes no host in a URI, so a UNC path's stays in the path."""
+    name = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{name}" if name.startswith("/") else f"file:///{name}"
 
 
 def cache_folder(name: str) -> Path:
@@ -63,28 +79,3 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise StorageError(f"Can't create {folder}: {error.strerror}.") from error
-
-
-def check_outputs(
-    outputs: Sequence[StrPath], inputs: Sequence[Path], new_folders: bool = False
-) -> None:
-    """Refuse, before any long work, outputs that can't be written or would destroy something."""
-    taken = {_identity(path): "an input" for path in inputs}
-    for output in map(Path, outputs):
-        if output.exists() and not output.is_file() and not output.is_dir():
-            continue  # a pipe or a device
-        if clash := taken.get(_identity(output)):
-            raise UsageError(f"{output} is also {clash}; choose another name.")
-        if output.is_dir() or not (new_folders or output.parent.is_dir()):
-            fault = "it is a folder" if output.is_dir() else "its folder doesn't exist"
-            raise StorageError(f"Can't write {output}: {fault}.")
-        taken[_identity(output)] = "another output"
-
-
-def _identity(path: Path) -> object:
-    """The same for every name of a file, links included."""
-    try:
-        status = path.stat()
-    except OSError:
-        return path.resolve()
-    return status.st_dev, status.st_ino

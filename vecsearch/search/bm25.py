@@ -133,10 +133,10 @@ class _Postings:
         self._snapshot = snapshot
         self._view = view
 
-    def term(self, term: str) -> _Term:
+    def term(self, term: bytes) -> _Term:
         return self._view.own.get(("term", term), self._view.revision, lambda: self._read(term))
 
-    def _read(self, term: str) -> _Term:
+    def _read(self, term: bytes) -> _Term:
         view, snapshot = self._view, self._snapshot
         positions, counts = view.lasting.get(
             ("postings", term), view.revision, lambda: keywords.postings(snapshot, term)
@@ -154,10 +154,10 @@ class _Postings:
         lengths = view.own.get("lengths", view.revision, self._lengths)
         return _Term(positions, counts, rarity, lengths)
 
-    def _loose(self) -> dict[str, dict[int, int]]:
-        def read() -> dict[str, dict[int, int]]:
+    def _loose(self) -> dict[bytes, dict[int, int]]:
+        def read() -> dict[bytes, dict[int, int]]:
             positions = list(self._view.loose)
-            counts: dict[str, dict[int, int]] = defaultdict(dict)
+            counts: dict[bytes, dict[int, int]] = defaultdict(dict)
             for term, text, count in keywords.terms_of(list(self._view.loose.values())):
                 counts[term][positions[text]] = count
             return counts

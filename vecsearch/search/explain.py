@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 
 from vecsearch.embedding.encoder import Encoder
-from vecsearch.embedding.words import split_words
 from vecsearch.records import Explanation, WordMatch
 from vecsearch.runtime.arrays import SCORE_DECIMALS, Array, nonzero_rows, slices
 
@@ -41,7 +40,7 @@ def explain(encoder: Encoder, query: str, text: str, score: float) -> Explanatio
 
 
 def _shares(encoder: Encoder, text: str) -> tuple[list[str], Array]:
-    counts = Counter(split_words(text))
+    counts = Counter(encoder.words(text))
     vectors = encoder.word_vectors(list(counts)).astype(np.float64)
     vectors *= np.array(list(counts.values())).reshape(-1, 1)
     return list(counts), vectors / (np.linalg.norm(vectors.sum(axis=0)) or 1)

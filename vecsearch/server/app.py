@@ -1,5 +1,6 @@
 """The ASGI app."""
 
+import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,9 @@ def create_app(
     routes.add_overview(app, served, writable, bool(rerank))
     app.get("/", include_in_schema=False)(lambda: FileResponse(_PAGE / "index.html"))
     app.get("/docs", include_in_schema=False)(lambda: FileResponse(_PAGE / "docs.html"))
+    # Windows' registry may call scripts text/plain, which a browser then refuses to run.
+    for suffix, kind in ((".js", "javascript"), (".css", "css"), (".html", "html")):
+        mimetypes.add_type(f"text/{kind}", suffix)
     app.mount("/page", StaticFiles(directory=_PAGE))
     hosts = [allowed_hosts] if isinstance(allowed_hosts, str) else allowed_hosts
     app.add_middleware(Guard, token=token, allowed_hosts=hosts)

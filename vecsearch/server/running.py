@@ -1,6 +1,8 @@
 """Running the app under uvicorn."""
 
+import asyncio
 import gc
+import logging
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +18,7 @@ from vecsearch.server.app import create_app
 from vecsearch.server.guard import ANY_HOST
 
 _WORTH_COMPILING = 20_000  # documents
+_SHUTDOWN_SECONDS = 5  # for requests under way
 
 
 def serve(
@@ -29,6 +32,7 @@ def serve(
 ) -> None:
     """Serve until interrupted. The other arguments are `create_app`'s."""
     uvicorn = require("uvicorn", "serve", "Serving")
+    require("httptools", "serve", "Serving")
     is_local = _is_loopback(host)
     if not is_local and not token:
         raise UsageError(
@@ -60,8 +64,47 @@ def serve(
             listener.getsockname()[1],
         )
         gc.freeze()  # full collections of the loaded libraries would stall requests
-        config = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)
-        uvicorn.Server(config).run([listener])
+        _run(uvicorn, app, listener)
+
+
+def _run(uvicorn: Any, app: Any, listener: socket.socket) -> None:
+    from vecsearch.server.connections import TimedProtocol, connection_limit
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: Any = None) -> None:
+            await super().startup(sockets)
+            listener.listen(socket.SOMAXCONN)  # a burst of clients waits in the kernel
+
+    config = uvicorn.Config(
+        app,
+        http=TimedProtocol,
+        ws="none",
+        # asyncio accepts this many at a time, some rounds before they can be counted.
+        backlog=max(1, connection_limit() // 8),
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+    )
+    logging.getLogger("uvicorn.error").addFilter(_Repeats())
+    Server(config).run([listener])
+
+
+class _Repeats(logging.Filter):
+    """A client can cause the same warning without end, so each is shown once a minute."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: dict[object, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError):
+            return False  # a request cut off at shutdown, which has a line of its own
+        place = record.pathname, record.lineno, record.exc_info and record.exc_info[0]
+        if record.created < self._shown.get(place, 0) + 60:
+            return False
+        self._shown[place] = record.created
+        return True
 
 
 def _is_loopback(host: str) -> bool:

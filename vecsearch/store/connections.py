@@ -6,19 +6,37 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from vecsearch.errors import IndexNotFoundError, StorageError, UsageError
+from vecsearch.layout import DATABASE
+from vecsearch.runtime.files import sqlite_uri
 from vecsearch.store import folder as files
 
+_OLDEST_SQLITE = (3, 34)
 _FORK_WAIT_SECONDS = 5.0
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, None)
 
 
 class BusyError(StorageError):
     """Another connection holds the lock."""
+
+
+@cache
+def _check_sqlite() -> None:
+    """Without this, what SQLite lacks would look like damage to the index."""
+    needs = f"An index needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or later"
+    fix = "use a Python from python.org, uv or conda-forge"
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StorageError(f"{needs}, and this Python has {sqlite3.sqlite_version}; {fix}.")
+    with closing(sqlite3.connect(":memory:")) as probe:
+        try:
+            probe.execute("SELECT fts5_source_id(), json('1')")
+        except sqlite3.OperationalError as error:
+            raise StorageError(f"{needs}, built with FTS5 and JSON ({error}); {fix}.") from error
 
 
 class Connection:
@@ -29,9 +47,10 @@ class Connection:
         self.identity: object = None
         self.verified = False
         self.writing = False
+        _check_sqlite()
         try:
             self.raw = sqlite3.connect(
-                f"{(folder / files.DATABASE).as_uri()}?{mode}",
+                f"{sqlite_uri(folder / DATABASE)}?{mode}",
                 uri=True,
                 timeout=60,  # only recovery and a closing checkpoint ever hold a reader up
                 isolation_level=None,
@@ -40,8 +59,11 @@ class Connection:
         except sqlite3.Error as error:
             raise self.translate(error) from error
         try:
+            # fullfsync: on macOS a plain fsync leaves the data in the drive's cache.
+            # secure_delete: builds of SQLite differ in whether they wipe what is deleted.
             self.raw.executescript("""
                 PRAGMA trusted_schema = OFF; PRAGMA synchronous = FULL;
+                PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
                 PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536;
             """)
         except sqlite3.Error as error:
@@ -86,7 +108,7 @@ class Pool:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.closed = False
-        self._file = str(folder / files.DATABASE)
+        self._file = str(folder / DATABASE)
         self._idle: list[Connection] = []
         self._frozen = False
         _pools.add(self)

@@ -16,6 +16,7 @@ from vecsearch.errors import (
     StorageError,
     UsageError,
 )
+from vecsearch.layout import DATABASE
 from vecsearch.runtime.feedback import log
 from vecsearch.runtime.files import sync
 from vecsearch.store import folder as files
@@ -26,6 +27,9 @@ from vecsearch.store.transaction import Transaction
 
 _NOTICE_SECONDS = 3.0
 _READERS_WAIT_SECONDS = 60.0
+# SQLite wipes a deleted row, but now and then not a copy that it left when moving the row to
+# another page. Only rewriting the file removes that, which up to this size takes milliseconds.
+_REWRITTEN_BYTES = 2_000_000
 
 
 class Database:
@@ -35,7 +39,7 @@ class Database:
 
     @property
     def is_writable(self) -> bool:
-        return all(os.access(path, os.W_OK) for path in (self.folder, self.folder / files.DATABASE))
+        return all(os.access(path, os.W_OK) for path in (self.folder, self.folder / DATABASE))
 
     def close(self) -> None:
         self._pool.closed = True
@@ -46,9 +50,8 @@ class Database:
         """One unchanging revision. Writers don't hold it up."""
         connection = self._pool.take()
         try:
-            if not connection.verified and self._verify(connection) < schema.FORMAT_VERSION:
-                self._lock(connection)
-                self._migrate(connection)
+            if not connection.verified:
+                self._verify(connection)
             connection.run("BEGIN")
             yield Snapshot(connection, read_state(connection) or self._not_found())
         finally:
@@ -101,14 +104,16 @@ class Database:
             raise UsageError("An index can't be written from inside one of its own writes.")
         connection = self._pool.take(create)
         try:
-            if not connection.verified and self._verify(connection, create) < schema.FORMAT_VERSION:
+            if not connection.verified and not self._verify(connection, create):
                 connection.run("PRAGMA page_size = 8192")
                 self._lock(connection, statement="PRAGMA journal_mode = WAL")
                 self._lock(connection)
                 self._migrate(connection)
+                connection.run("COMMIT")
             self._lock(connection, wait)
             if not self._pool.is_current(connection):
                 raise StorageError(f"{self.folder} was removed or replaced meanwhile; try again.")
+            self._migrate(connection)  # which stands or falls with the write
             yield connection
         finally:
             self._pool.give_back(connection)
@@ -129,24 +134,29 @@ class Database:
 
     @contextmanager
     def _committing(self, connection: Connection, transaction: Transaction) -> Iterator[None]:
-        settled = False
+        settled = committed = False
         try:
             self._remove_unused_files(connection)
             layout = transaction.state.layout
             yield
             transaction.commit()
-            settled = transaction.state.layout == layout
+            committed = True
+            # After a removal, the log still holds pages with the old text.
+            settled = transaction.state.layout == layout and not transaction.removed
         finally:
             if not settled:
-                self._tidy(connection)
+                self._tidy(connection, rewrite=committed and transaction.removed > 0)
 
-    def _tidy(self, connection: Connection) -> None:
+    def _tidy(self, connection: Connection, rewrite: bool) -> None:
         """Drop the files that lost: the old ones after a commit, the new after a failure."""
         with suppress(StorageError, OSError, sqlite3.Error):
             connection.raw.rollback()
             self._lock(connection, wait=False)  # if another writer has it, that one tidies
             self._remove_unused_files(connection)
             connection.raw.rollback()
+            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            if rewrite and connection.value(size) <= _REWRITTEN_BYTES:
+                connection.run_unless_busy("VACUUM")
             self._empty_log(connection)
 
     def _remove_unused_files(self, connection: Connection) -> None:
@@ -172,12 +182,9 @@ class Database:
             if not create:
                 self._not_found()
         elif application != schema.APPLICATION_ID:
-            raise files.damaged(self.folder, f"{files.DATABASE} is not a vecsearch database")
+            raise files.damaged(self.folder, f"{DATABASE} is not a vecsearch database")
         elif version > schema.FORMAT_VERSION:
-            raise IndexVersionError(
-                f"The index at {self.folder} has format version {version}, from a newer "
-                "vecsearch; upgrade vecsearch to open it."
-            )
+            self._too_new(version)
         elif not kinds <= {"table", "index"}:
             raise files.damaged(self.folder, "its database has triggers or views")
         connection.run("ROLLBACK")
@@ -187,11 +194,20 @@ class Database:
         return int(version)
 
     def _migrate(self, connection: Connection) -> None:
-        try:
-            schema.migrate(connection.raw)
-        except sqlite3.Error as error:
-            raise connection.translate(error) from error
-        connection.run("COMMIT")
+        version = connection.value("PRAGMA user_version")
+        if version > schema.FORMAT_VERSION:
+            self._too_new(version)
+        if version < schema.FORMAT_VERSION:
+            try:
+                schema.migrate(connection.raw)
+            except sqlite3.Error as error:
+                raise connection.translate(error) from error
+
+    def _too_new(self, version: int) -> NoReturn:
+        raise IndexVersionError(
+            f"The index at {self.folder} has format version {version}, from a newer "
+            "vecsearch; upgrade vecsearch to open it."
+        )
 
     def _not_found(self) -> NoReturn:
         raise IndexNotFoundError(f"There is no index at {self.folder}.")
@@ -208,7 +224,7 @@ class Database:
             foreign = files.foreign_files(self.folder)
         except OSError as error:
             raise StorageError(f"Can't create {self.folder}: {error.strerror}.") from error
-        if foreign and not (self.folder / files.DATABASE).exists():
+        if foreign and not (self.folder / DATABASE).exists():
             raise IndexExistsError(
                 f"{self.folder} is not an index and holds other files ({foreign[0]!r}); "
                 "choose a new or empty folder."
@@ -218,7 +234,7 @@ class Database:
     def _remove_if_empty(self, folder_too: bool) -> None:
         """Leave nothing behind after a first build that failed."""
         with suppress(StorageError, OSError, UsageError):
-            if (self.folder / files.DATABASE).exists():
+            if (self.folder / DATABASE).exists():
                 connection = self._pool.take()
                 try:
                     version = self._verify(connection, create=True)

@@ -2,17 +2,19 @@
 
 import os
 import re
+import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from vecsearch.errors import IndexDamagedError
+from vecsearch.layout import DATA_FILE, DATABASE_FILES
+from vecsearch.runtime import scratch
 
-DATABASE = "index.sqlite"
-_DATABASE_FILES = tuple(DATABASE + suffix for suffix in ("-wal", "-shm", "-journal", ""))
-_DATA_FILE = re.compile(r"model-[0-9a-f]{16}\.safetensors|vectors-[0-9a-f]{16}\.faiss")
-# Drafts: ours (see `runtime.files`), and the one that safetensors makes of ours.
-_OWN_FILE = re.compile(rf"(\.draft-[0-9a-f]{{8}}-)?({_DATA_FILE.pattern})|\.tmp[0-9A-Za-z]{{6}}")
+# What a killed write can leave: a folder of drafts, or in format 1 a draft, ours or safetensors'.
+_OWN_FILE = re.compile(
+    rf"{scratch.NAME.pattern}|(\.draft-[0-9a-f]{{8}}-)?({DATA_FILE.pattern})|\.tmp[0-9A-Za-z]{{6}}"
+)
 
 
 def new_model_name() -> str:
@@ -26,7 +28,7 @@ def new_vectors_name() -> str:
 
 def data_file(folder: Path, name: object) -> Path:
     """The path of a file that the database names, which must lie inside the folder."""
-    if not isinstance(name, str) or not _DATA_FILE.fullmatch(name):
+    if not isinstance(name, str) or not DATA_FILE.fullmatch(name):
         raise damaged(folder, "its database names a file that is not part of an index")
     return folder / name
 
@@ -36,7 +38,7 @@ def damaged(folder: Path, cause: str) -> IndexDamagedError:
 
 
 def check_no_links(folder: Path) -> None:
-    for name in _DATABASE_FILES:
+    for name in DATABASE_FILES:
         path = folder / name
         if path.is_symlink() or (path.exists() and not path.is_file()):
             raise damaged(folder, f"{name} is a link or a special file")
@@ -47,7 +49,7 @@ def own_files(folder: Path) -> list[str]:
 
 
 def foreign_files(folder: Path) -> list[str]:
-    ours = {*own_files(folder), *_DATABASE_FILES}
+    ours = {*own_files(folder), *DATABASE_FILES}
     return sorted(path.name for path in folder.iterdir() if path.name not in ours)
 
 
@@ -59,17 +61,18 @@ def remove_unused(folder: Path, segments: Collection[str], models: Collection[st
     for name in present:
         if name not in segments and name not in models:
             with suppress(OSError):  # Windows keeps a file that a reader has open
+                shutil.rmtree(folder / name, ignore_errors=True)
                 (folder / name).unlink()
 
 
 def remove_database(folder: Path) -> None:
-    for name in _DATABASE_FILES:
+    for name in DATABASE_FILES:
         (folder / name).unlink(missing_ok=True)
 
 
 def size_in_bytes(folder: Path) -> int:
     total = 0
-    for name in [*own_files(folder), *_DATABASE_FILES]:
+    for name in [*own_files(folder), *DATABASE_FILES]:
         with suppress(FileNotFoundError):
             total += (folder / name).lstat().st_size
     return total

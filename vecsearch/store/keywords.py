@@ -85,17 +85,18 @@ def matches_documents(connection: Connection) -> bool:
     return True
 
 
-def postings(snapshot: Snapshot, term: str) -> tuple[Array, Array]:
+def postings(snapshot: Snapshot, term: bytes) -> tuple[Array, Array]:
     """The positions that have a term, ascending, and how often each has it."""
-    found = snapshot.integers("doc", "temp.occurrences WHERE term = ?", [term])
+    found = snapshot.integers("doc", "temp.occurrences WHERE term = CAST(? AS TEXT)", [term])
     firsts = np.flatnonzero(np.diff(found, prepend=-1))
     return found[firsts], np.diff(firsts, append=len(found)).astype(np.float32)
 
 
 def lengths(snapshot: Snapshot) -> Array:
     """Each text's length in terms, by position, from FTS5's table of varints."""
-    sql = "SELECT CAST(group_concat(sz, '') AS BLOB) FROM keywords_docsize"
-    data = np.frombuffer(snapshot.connection.value(sql) or b"", np.uint8)
+    # As hex, since before SQLite 3.37 group_concat stops at a zero byte.
+    sql = "SELECT group_concat(hex(sz), '') FROM keywords_docsize"
+    data = np.frombuffer(bytes.fromhex(snapshot.connection.value(sql) or ""), np.uint8)
     ends = np.flatnonzero(data < 0x80)
     sizes, widths = data[ends].astype(np.int64), np.diff(ends, prepend=-1)
     for byte in range(1, widths.max(initial=1)):
@@ -107,19 +108,19 @@ def lengths(snapshot: Snapshot) -> Array:
     return by_position
 
 
-def having_phrase(snapshot: Snapshot, first_word: str, phrase: str, limit: int) -> Ints:
-    """Positions of the shortest texts that start with a word and hold a phrase."""
-    quoted = respell(phrase).replace('"', '""')
-    source = (
-        "(SELECT keywords.rowid AS found FROM keywords "
-        "JOIN keywords_docsize ON id = keywords.rowid "
-        "WHERE keywords MATCH ? ORDER BY length(sz), sz LIMIT ?)"
-    )
-    return snapshot.integers("found", source, [f'^{first_word} "{quoted}"', limit])
+def having_words(snapshot: Snapshot, first_word: str, words: Sequence[str]) -> Ints:
+    """Positions of the texts that start with one word and hold all the others."""
+    quoted = (respell(word).replace('"', '""') for word in words)
+    query = " ".join([f"^{first_word}", *(f'"{word}"' for word in quoted)])
+    return snapshot.integers("rowid", "keywords WHERE keywords MATCH ?", [query])
 
 
-def terms_of(texts: Sequence[str], query: bool = False) -> list[tuple[str, int, int]]:
-    """Each (term, index of a text that has it, how often), split and stemmed by FTS5 itself."""
+def terms_of(texts: Sequence[str], query: bool = False) -> list[tuple[bytes, int, int]]:
+    """Each (term, index of a text that has it, how often), split and stemmed by FTS5 itself.
+
+    Terms are bytes, since FTS5 can cut one inside a character. An accent with no letter, as in
+    "parents´", leaves an empty term: it adds to a text's length, and no query asks for it.
+    """
     if not hasattr(_scratch, "connection"):
         _scratch.connection = sqlite3.connect(":memory:", check_same_thread=False)
         _scratch.connection.executescript(f"""
@@ -130,9 +131,8 @@ def terms_of(texts: Sequence[str], query: bool = False) -> list[tuple[str, int, 
     rows = [(i, respell(text, query)) for i, text in enumerate(texts)]
     try:
         connection.executemany("INSERT INTO texts(rowid, text) VALUES (?, ?)", rows)
-        # A term cut at FTS5's limit of length can end inside a character.
-        sql = "SELECT CAST(term AS BLOB), doc, count(*) FROM terms GROUP BY term, doc"
+        sql = "SELECT CAST(coalesce(term, '') AS BLOB), doc, count(*) FROM terms GROUP BY 1, 2"
         found = connection.execute(sql).fetchall()
     finally:
         connection.rollback()
-    return [(term.decode(errors="ignore"), text, count) for term, text, count in found]
+    return [(term or b"", text, count) for term, text, count in found if term or not query]

@@ -43,7 +43,12 @@ def _version_1(db: Any) -> None:
         db.execute("INSERT INTO keywords(keywords, rank) VALUES (?, ?)", setting)
 
 
-_MIGRATIONS = [_version_1]
+def _version_2(db: Any) -> None:
+    db.create_table("paths", {"path": bytes, "id": str}, pk="path", not_null=["path", "id"])
+    db["paths"].create_index(["id"])
+
+
+_MIGRATIONS = [_version_1, _version_2]
 FORMAT_VERSION = len(_MIGRATIONS)
 
 
@@ -61,7 +66,10 @@ def import_sqlite_utils_alone() -> None:
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """Bring the tables up to date, inside the caller's transaction."""
+    """Bring the tables up to date, inside the caller's transaction.
+
+    Only writers do: readers take every version as it is, since it may be read-only.
+    """
     import sqlite_utils  # it imports pandas where that is installed, so only when needed
 
     migrations = sqlite_utils.Migrations("vecsearch")

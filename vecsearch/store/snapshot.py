@@ -90,6 +90,10 @@ class Snapshot:
         self.connection.run("BEGIN")
         self.state = read_state(self.connection) or self.state
 
+    @property
+    def format_version(self) -> int:
+        return self.connection.value("PRAGMA user_version")
+
     def integers(self, expression: str, source: str, parameters: Sequence[Any] = ()) -> Ints:
         """A column of whole numbers, many times faster than row by row."""
         sql = f"SELECT group_concat({expression}) FROM {source}"
@@ -116,6 +120,13 @@ class Snapshot:
 
     def last_position(self) -> int:
         return self.connection.value("SELECT max(position) FROM documents") or 0
+
+    def sample_ids(self, count: int) -> list[str]:
+        """The ids of up to `count` documents, spread over the index."""
+        spread = np.unique(np.linspace(1, self.last_position(), count).astype(np.int64))
+        sql = "SELECT id FROM documents WHERE position >= value ORDER BY position LIMIT 1"
+        rows = self.connection.run(f"SELECT ({sql}) FROM json_each(?)", [as_json(spread)])
+        return [id for (id,) in rows if id]
 
     def rows_at(self, positions: Sequence[int] | Array) -> list[Row]:
         """The documents at these positions, in position order."""

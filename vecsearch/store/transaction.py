@@ -9,7 +9,7 @@ import numpy as np
 
 from vecsearch.batches import BATCH_ROWS
 from vecsearch.runtime.arrays import Array, Ints, slices
-from vecsearch.store import keywords
+from vecsearch.store import keywords, paths
 from vecsearch.store.connections import Connection
 from vecsearch.store.snapshot import (
     IN_LIST,
@@ -22,12 +22,17 @@ from vecsearch.store.snapshot import (
 )
 
 _KEYWORD_ROWS = 1 << 17  # each statement makes one FTS5 segment, so they are few and large
+# FTS5 only marks a text's words as removed. Dropping them means rewriting all keywords, which
+# a write does if that is quick, or costs about as much as the removing did.
+_PURGED_ALWAYS, _PURGED_FOR_EACH = 5_000, 100  # documents
 
 
 class Transaction(Snapshot):
     def __init__(self, connection: Connection, state: State) -> None:
         super().__init__(connection, state)
         self.end = self.last_position() + 1  # the next row's position
+        self.removed = 0  # rows that were deleted or overwritten
+        self._stale_keywords = 0  # those of them whose words FTS5 still holds
         self._keywords_end = self.end
         self._changes_before = connection.raw.total_changes
 
@@ -37,8 +42,9 @@ class Transaction(Snapshot):
         transaction = cls(connection, State(old.revision if old else 0, "", 0, 1, "", ""))
         if old:
             connection.run("DELETE FROM documents")
+            connection.run("DELETE FROM paths")
             transaction.forget_keywords()
-            transaction.end = 1
+            transaction.end, transaction.removed = 1, old.documents
         return transaction
 
     def append(self, ids: Sequence[str], texts: Sequence[str], metadata: Sequence[str]) -> bool:
@@ -57,15 +63,20 @@ class Transaction(Snapshot):
         return True
 
     def overwrite(self, positions: list[int], texts: list[str], metadata: list[str]) -> None:
-        listed = self._forget(positions)
+        stored = {position: text for position, _, text, _ in self.rows_at(positions)}
+        reworded = [p for p, text in zip(positions, texts, strict=True) if text != stored[p]]
+        listed = self._forget(reworded)
+        # A row that keeps its text keeps its spelling, from which its keywords were made.
         rows, values = bound_rows(positions, metadata, texts, keywords.respell_all(texts))
         self.connection.run(
-            "UPDATE documents SET metadata = column2, text = column3, respelled = column4 "
+            "UPDATE documents SET metadata = column2, text = column3, "
+            "respelled = CASE text WHEN column3 THEN respelled ELSE column4 END "
             f"FROM ({rows}) WHERE position = column1",
             values,
         )
         keywords.insert(self.connection, f"position {IN_LIST}", [listed])
         self.mark_changed(positions)
+        self.removed += len(positions)
 
     def rename(self, position: int, new_id: str) -> None:
         self.connection.run("UPDATE documents SET id = ? WHERE position = ?", [new_id, position])
@@ -74,20 +85,24 @@ class Transaction(Snapshot):
         """Delete rows that exist. Nothing may be appended afterwards."""
         for block in slices(len(positions), 16 * BATCH_ROWS):
             listed = self._forget(positions[block])
+            pages = paths.ids_at(self, listed)
             self.connection.run(f"DELETE FROM documents WHERE position {IN_LIST}", [listed])
+            paths.forget_unused(self, pages)
             self.mark_changed(positions[block])
+        self.removed += len(positions)
         self.state.documents -= len(positions)
 
     def _forget(self, positions: Sequence[int] | Array) -> str:
         self.index_keywords()
         listed = as_json(positions)
         keywords.remove(self.connection, f"position {IN_LIST}", [listed])
+        self._stale_keywords += len(positions)
         return listed
 
     def forget_keywords(self) -> None:
         """Empty the keyword index; it is filled again before the commit."""
         keywords.command(self.connection, "delete-all")
-        self._keywords_end = 1
+        self._keywords_end, self._stale_keywords = 1, 0
 
     def index_keywords(self) -> None:
         if self._keywords_end < self.end:
@@ -127,6 +142,9 @@ class Transaction(Snapshot):
 
     def commit(self) -> None:
         self.index_keywords()
+        stale = self._stale_keywords
+        if stale and self.state.documents <= _PURGED_ALWAYS + _PURGED_FOR_EACH * stale:
+            keywords.command(self.connection, "optimize")
         if self.connection.raw.total_changes != self._changes_before or not self.state.revision:
             self.state.revision += 1
             self.connection.run(

@@ -2,18 +2,22 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Container
+from dataclasses import replace
 from itertools import count, islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from vecsearch.batches import NO_METADATA, Batch, Places, same_metadata
+from vecsearch.batches import NO_METADATA, Batch, Places, decode_all, merged_metadata, same_metadata
 from vecsearch.errors import ConflictError, InputError
 from vecsearch.records import WriteReport
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import excerpt
+from vecsearch.store.snapshot import Row
 from vecsearch.store.transaction import Transaction
 
+# For an id that is stored: refuse other content, change what is given, or replace the whole.
+Mode = Literal["add", "update", "mirror"]
 OnAppend = Callable[[int, list[str]], None]  # the first position, and the texts from there on
 
 
@@ -26,10 +30,11 @@ class _Appended(NamedTuple):
 class Upsert:
     """Writes the batches of one call."""
 
-    def __init__(self, transaction: Transaction, overwrite: bool, on_append: OnAppend) -> None:
+    def __init__(self, transaction: Transaction, mode: Mode, on_append: OnAppend) -> None:
         self.report = WriteReport()
         self._transaction = transaction
-        self._overwrite = overwrite
+        self._overwrite = mode != "add"
+        self._merges = mode == "update"
         self._on_append = on_append
         self._first_position = transaction.end
         self._first_number = transaction.state.next_number
@@ -104,10 +109,13 @@ class Upsert:
         if batch.ids is None:
             return batch
         stored = self._transaction.rows_with([given for given in batch.ids if given])
-        metadata = batch.metadata or [NO_METADATA] * len(batch)
+        metadata = list(batch.metadata or [NO_METADATA] * len(batch))
         chosen: dict[str | int, int] = {}  # for each id, in order of first sight, the row to use
         for row, given in enumerate(batch.ids):
             earlier = chosen.setdefault(given or row, row)
+            if self._merges and (earlier != row or given in stored):
+                old = metadata[earlier] if earlier != row else stored[str(given)][3]
+                metadata[row] = merged_metadata(old, metadata[row], batch.places, row)
             if earlier == row:
                 continue
             same_text = batch.texts[earlier] == batch.texts[row]
@@ -134,11 +142,13 @@ class Upsert:
                 self._count_replacement(position, key, batch.places[row])
                 changed[position] = row
         if changed:
+            if any(stored[str(batch.ids[row])][2] != batch.texts[row] for row in changed.values()):
+                _check_guess(batch, list(stored.values()))
             texts = [batch.texts[row] for row in changed.values()]
             self._transaction.overwrite(
                 list(changed), texts, [metadata[r] for r in changed.values()]
             )
-        return batch.take(new)
+        return replace(batch, metadata=metadata).take(new)
 
     def _note_given(self, position: int) -> None:
         if self._overwrite and position < self._first_position:
@@ -176,6 +186,22 @@ class Upsert:
 
     def _origin(self, position: int) -> _Appended:
         return self._appended[bisect_right(self._appended, position, key=lambda a: a.start) - 1]
+
+
+def _check_guess(batch: Batch, stored: list[Row]) -> None:
+    """A file of ids and labels has no texts, and its labels must not take their place."""
+    if batch.guessed_column is None:
+        return
+    keys = {key.casefold() for row in decode_all(row[3] for row in stored) for key in row}
+    old = sum(len(row[2]) for row in stored) / len(stored)
+    new = sum(map(len, batch.texts)) / len(batch)
+    is_label = all(len(text.split()) <= 2 for text in batch.texts) and new < old / 2
+    if is_label or batch.guessed_column.partition(".")[0].casefold() in keys:
+        raise InputError(
+            f"{batch.places[0]}: update needs each document's text, and the column "
+            f"{excerpt(batch.guessed_column)} looks like metadata; add the texts, or if it does "
+            "hold them, name it with --text."
+        )
 
 
 def _repeated(given: str | None, first: str, second: str) -> ConflictError:

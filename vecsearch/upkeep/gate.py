@@ -8,22 +8,23 @@ import numpy as np
 from vecsearch.batches import Batch
 from vecsearch.cache.view import View
 from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.normalising import without_retweet
+from vecsearch.duplicates.normalising import copy_key, without_retweet
 from vecsearch.duplicates.resolving import LISTED
 from vecsearch.duplicates.settings import Settings
 from vecsearch.duplicates.texts import find
 from vecsearch.embedding.words import split_words
 from vecsearch.formats.source import Source, as_source
-from vecsearch.neighbors.top_k import shortlist
+from vecsearch.neighbors.top_k import Scope, shortlist
 from vecsearch.records import Match
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Ints, slices
+from vecsearch.runtime.arrays import Floats, Ints, slices
 from vecsearch.runtime.workers import Workers
 from vecsearch.store import keywords
 from vecsearch.store.snapshot import Snapshot
 
 _SEARCHES_FOR_ONE_JOIN = 15_000  # beyond this many texts, joining with everything is quicker
-_RETWEET_WORDS = 6
+_SAME_VECTOR = 0.9999
+_WORDS_LOOKED_UP = 6
 
 
 class Gate:
@@ -103,12 +104,30 @@ def _near_positions(snapshot: Snapshot, view: View, texts: list[str], threshold:
 
     def nearest(block: slice) -> Ints:
         # Stored retweets were encoded with their prefix, which lowers their score.
-        return shortlist(everything.scopes, known[block], LISTED, False, threshold - 0.25)[1]
+        near = shortlist(everything.scopes, known[block], LISTED, False, threshold - 0.25)[1]
+        return np.concatenate([near, _with_same_vector(everything.scopes, known[block])])
 
     found = [np.empty(0, np.int64), *threads.each(nearest, slices(len(known), 64))]
-    for words in map(split_words, bare):
-        if 0 < len(words) <= _RETWEET_WORDS:  # here the prefix can outweigh the text
-            found.append(keywords.having_phrase(snapshot, "rt", " ".join(words), LISTED))
+    found += [_retweets_of(snapshot, text) for text in bare]
     if len(known) < len(queries):
         found += [part.positions[part.live & ~part.vectors.nonzero] for part in view.parts]
     return np.unique(np.concatenate(found))
+
+
+def _with_same_vector(scopes: list[Scope], queries: Floats) -> Ints:
+    """All of them: any number of other texts can tie with a copy, as the same words reordered."""
+    found, depth = [], LISTED
+    while len(queries):
+        which, positions = shortlist(scopes, queries, depth, False, _SAME_VECTOR)
+        found.append(positions)
+        queries = queries[np.bincount(which, minlength=len(queries)) >= depth]
+        depth *= 16
+    return np.concatenate(found)
+
+
+def _retweets_of(snapshot: Snapshot, text: str) -> Ints:
+    """Their prefix can outweigh the text, so they are looked up by its longest words."""
+    words = sorted(set(split_words(text)), key=len)[-_WORDS_LOOKED_UP:]
+    rows = snapshot.rows_at(keywords.having_words(snapshot, "rt", words)) if words else []
+    key = copy_key(text)
+    return np.array([row[0] for row in rows if copy_key(row[2]) == key], np.int64)

@@ -14,6 +14,7 @@ from vecsearch.cache.stored_model import StoredModel
 from vecsearch.cache.views import Views
 from vecsearch.embedding.encoder import Encoder
 from vecsearch.embedding.recipe import Recipe
+from vecsearch.errors import InputError
 from vecsearch.filters.conditions import Filter
 from vecsearch.formats.source import Source, as_source
 from vecsearch.records import WriteReport
@@ -21,7 +22,8 @@ from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.database import Database
 from vecsearch.store.transaction import Transaction
-from vecsearch.store.upsert import Upsert
+from vecsearch.store.upsert import Mode, Upsert
+from vecsearch.upkeep.page_ids import PageIds
 
 if TYPE_CHECKING:
     from vecsearch.duplicates.results import Deduplication
@@ -43,27 +45,41 @@ class Writes:
 
     def create(self, documents: Any, recipe: Recipe, replace: bool) -> WriteReport:
         source, encoder = as_source(documents), recipe.ready()
+        is_meant_empty = isinstance(documents, tuple) and not documents  # the default
         with self.database.creating(replace) as transaction:
             if encoder:
                 self.model.store(transaction, encoder)
-            return self._write(transaction, source.batches(), encoder or recipe)
+            pages = PageIds(transaction, source)
+            report = self._write(transaction, pages.source.batches(), encoder or recipe)
+            if transaction.removed and not (report.added or is_meant_empty):
+                raise InputError(
+                    "The source has no documents, so replacing would empty the index; "
+                    "nothing changed."
+                )
+            pages.record()
+            return report
 
-    def upsert(self, documents: Any, overwrite: bool, prune: bool = False) -> WriteReport:
+    def upsert(self, documents: Any, mode: Mode) -> WriteReport:
         source = as_source(documents)
         with self.database.writing() as transaction:
-            return self._write(
-                transaction, source.batches(), self._encoding(transaction), overwrite, prune
-            )
+            pages = PageIds(transaction, source, prune=mode == "mirror")
+            encoding = self._encoding(transaction)
+            report = self._write(transaction, pages.source.batches(), encoding, mode)
+            pages.record()
+            return report
 
     def add_distinct(self, documents: Any, threshold: float | None) -> WriteReport:
         """The check and the write share a lock, so two processes can't both add the same text."""
         from vecsearch.upkeep.gate import Gate
 
-        batches = list(as_source(documents).batches())
+        source = as_source(documents)
         with self.database.writing() as transaction:
+            pages = PageIds(transaction, source)
+            batches = list(pages.source.batches())
             gate = Gate(transaction, self.views.of(transaction), batches, threshold)
             report = self._write(transaction, gate.passing(), self._encoding(transaction))
             report.skipped = gate.skipped(first_new=transaction.end - report.added)
+            pages.record()
             return report
 
     def delete(self, ids: list[str] | None, where: Filter | None) -> int:
@@ -120,18 +136,17 @@ class Writes:
         transaction: Transaction,
         batches: Iterable[Batch],
         encoding: Encoder | Recipe,
-        overwrite: bool = False,
-        prune: bool = False,
+        mode: Mode = "add",
     ) -> WriteReport:
         """With a recipe, the encoder is made from the stored texts, and all are encoded anew."""
         encoder = encoding if isinstance(encoding, Encoder) else None
         with closing(Follower(transaction, encoder)) as follower:
-            upsert = Upsert(transaction, overwrite, follower.appended)
+            upsert = Upsert(transaction, mode, follower.appended)
             with progress("Storing") as advance:
                 for batch in batches:
                     upsert.write(batch)
                     advance(len(batch))
-            if prune:
+            if mode == "mirror":
                 upsert.prune()
             if isinstance(encoding, Encoder):
                 blank = follower.finish(encoding, upsert.overwritten)
