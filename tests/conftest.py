@@ -112,6 +112,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def reranker():
+    pytest.importorskip("onnxruntime", reason="reranking needs the rerank extra")
     try:
         return Reranker.load()
     except ModelError as error:

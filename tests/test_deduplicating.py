@@ -171,7 +171,7 @@ def test_a_crowd_takes_bounded_memory():
     assert peak < 500e6  # all pairs would take 5 GB
 
 
-def test_the_threshold_follows_the_model():
+def test_the_threshold_follows_the_model(gensim):
     texts = made_up_texts(400, words=WORDS[:150], length=(8, 8))
     model = Encoder.load(train(texts, algorithm="cbow", epochs=20))
     assert np.median(model.score_pairs(texts[:200], texts[200:])) > 0.9

@@ -7,7 +7,7 @@ from vecsearch import read
 from vecsearch.embedding.words import split_words
 
 
-def test_the_default_model_meets_its_targets(data):
+def test_the_default_model_meets_its_targets(data, gensim):
     figures = list(quality.figures(data, rerank=False))
     assert [f for f in figures if not (f.least or 0) <= f.value <= (f.most or 100)] == []
 

@@ -4,15 +4,16 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 from conftest import write
-from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from vecsearch import Reranker, deduplicate
 from vecsearch.duplicates import second_opinion
 from vecsearch.errors import ModelError
+
+onnx = pytest.importorskip("onnx", reason="reranking needs the rerank extra")
+helper, numpy_helper, TensorProto = onnx.helper, onnx.numpy_helper, onnx.TensorProto
 
 WORDS = ["?", "a", "b", "c", "d"]
 TABLE = np.random.default_rng(0).normal(size=(len(WORDS), 6)).astype(np.float32)

@@ -138,13 +138,15 @@ def add(
 @click.command()
 @options.index_argument
 @options.sources_argument
-@click.option("--prune", is_flag=True, help="Delete the documents whose ids aren't given.")
+@click.option("--prune", is_flag=True, help="Delete the ids and metadata keys that aren't given.")
 @options.input_options
 @options.output_options
 def update(
     name: str, sources: tuple[str, ...], prune: bool, reading: Reading, form: str | None
 ) -> None:
-    """Insert or replace documents by id.
+    """Insert or change documents by id.
+
+    Metadata keys that aren't given stay, and a JSON null removes one.
 
     \b
       vecsearch update faq corrections.csv

@@ -4,7 +4,7 @@ import shutil
 import struct
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -66,7 +66,7 @@ def from_file(path: Path, name: str, limit: int | None, allow_pickle: bool) -> M
             )
         status = path.stat()
         if is_pickle or status.st_size < CONVERTED_FROM:
-            with tempfile.TemporaryFile() as scratch:
+            with _scratch_file(None) as scratch:
                 return _read(path, name, head, limit, scratch)
         identity = (path.resolve(), name, status.st_size, status.st_mtime_ns, limit, __version__)
         key = xxh3_128_hexdigest(repr(identity).encode() + head)
@@ -81,11 +81,21 @@ def _converted(path: Path, name: str, head: bytes, limit: int | None, cached: Pa
     try:
         return Model.open(cached)
     except ModelError:
-        with tempfile.TemporaryFile(dir=cached.parent) as scratch:
+        with _scratch_file(cached.parent) as scratch:
             model = _read(path, name, head, limit, scratch)
             with replacing(cached) as draft:
                 model.save(draft)
         return Model.open(cached)
+
+
+@contextmanager
+def _scratch_file(folder: Path | None) -> Iterator[IO[bytes]]:
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # on a full disk, closing repeats the write that has failed
+            file.close()
 
 
 @contextmanager
