@@ -31,7 +31,7 @@ def _completeness(path: Path, guards: bool) -> float:
     """Of a sample's rows that match an earlier kept row by brute force, the share dropped."""
     from vecsearch import Encoder, deduplicate
     from vecsearch.duplicates.guards import objections
-    from vecsearch.duplicates.normalising import without_retweet
+    from vecsearch.text.normalising import without_retweet
 
     texts = lines_of(path)
     result = deduplicate(texts, guards=guards)

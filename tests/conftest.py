@@ -12,11 +12,11 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from vecsearch import Encoder, Index, Reranker
-from vecsearch.cache import follower, segments
 from vecsearch.cli import main
-from vecsearch.embedding import vocabulary
-from vecsearch.embedding.model import Model
 from vecsearch.errors import ModelError
+from vecsearch.index import segment_updater, segments
+from vecsearch.models import vocabulary
+from vecsearch.models.model import Model
 
 settings.register_profile(
     "seeded",
@@ -45,6 +45,19 @@ def tiny_encoder(dim=32):
 def made_up_texts(count, seed=0, words=WORDS, length=(3, 9)):
     draw = random.Random(seed)
     return [" ".join(draw.choices(words, k=draw.randint(*length))) for _ in range(count)]
+
+
+def near_copies(count, seed=0):
+    """Texts of twelve words, a third of them an earlier one with a word or two changed."""
+    draw, texts = random.Random(seed), []
+    for text in made_up_texts(count, seed, length=(12, 12)):
+        if texts and draw.random() < 1 / 3:
+            words = draw.choice(texts).split()
+            for _ in range(draw.randint(1, 2)):
+                words[draw.randrange(12)] = draw.choice(WORDS)
+            text = " ".join(words)
+        texts.append(text)
+    return texts
 
 
 def brute_force(encoder, documents, query, k):
@@ -100,7 +113,7 @@ def small_segments(monkeypatch):
     monkeypatch.setattr(segments, "EXACT_INDEX_ROWS", 40)
     monkeypatch.setattr(segments, "FLAT_SEGMENT_ROWS", 20)
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 256 * 400)
-    monkeypatch.setattr(follower, "LOOSE_ROWS", 6)
+    monkeypatch.setattr(segment_updater, "LOOSE_ROWS", 6)
 
 
 @pytest.fixture(scope="session")

@@ -60,3 +60,10 @@ def test_the_references_are_complete():
     assert [
         name for name in [*vecsearch.__all__, *methods] if not re.search(rf"[`.]{name}\b", api)
     ] == []
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`([a-z_/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text())
+    places = [ROOT, ROOT / "vecsearch", ROOT / "vecsearch/duplicates"]
+    assert len(named) > 30
+    assert [name for name in named if not any((place / name).exists() for place in places)] == []

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks import analysis, quality
 from vecsearch import read
-from vecsearch.embedding.words import split_words
+from vecsearch.text.words import split_words
 
 
 def test_the_default_model_meets_its_targets(data, gensim):

@@ -1,7 +1,7 @@
 """Find similar text, remove duplicates and build searchable corpora."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
@@ -9,32 +9,38 @@ if TYPE_CHECKING:
     from vecsearch.analysis.clusters import Cluster, Clustering, cluster
     from vecsearch.analysis.evaluation import Evaluation, evaluate
     from vecsearch.analysis.matrices import compare, embed
-    from vecsearch.duplicates.files import deduplicate_files
-    from vecsearch.duplicates.results import Deduplication, Duplicate
-    from vecsearch.duplicates.texts import deduplicate
-    from vecsearch.embedding.encoder import Encoder
-    from vecsearch.embedding.training import train
-    from vecsearch.embedding.transformer import Reranker
+    from vecsearch.analysis.pairs import PairsLike
+    from vecsearch.documents import Document, Documents, Ids, Metadata
+    from vecsearch.duplicates.api import deduplicate, deduplicate_files
+    from vecsearch.duplicates.results import Deduplication, Duplicate, HeldApart, StoredDuplicates
+    from vecsearch.encoding.encoder import Encoder, ModelLike
     from vecsearch.errors import VecsearchError
-    from vecsearch.formats.source import Source, read
+    from vecsearch.filters.conditions import Where
     from vecsearch.index import Index
-    from vecsearch.records import Document, Hit, WriteReport
+    from vecsearch.models.reranker import Reranker, RerankerLike
+    from vecsearch.models.training import TrainingOptions, train
+    from vecsearch.readers.source import Source, read
+    from vecsearch.results import Explanation, Hit, IndexInfo, Match, WriteReport
+    from vecsearch.search.request import SearchOptions
 
 # Loaded on first use, so that `vecsearch --help` imports no numerical library.
 _HOMES = {
     "analysis.clusters": ["Cluster", "Clustering", "cluster"],
-    "analysis.matrices": ["compare", "embed"],
     "analysis.evaluation": ["Evaluation", "evaluate"],
-    "duplicates.files": ["deduplicate_files"],
-    "duplicates.results": ["Deduplication", "Duplicate"],
-    "duplicates.texts": ["deduplicate"],
-    "embedding.encoder": ["Encoder"],
-    "embedding.training": ["train"],
-    "embedding.transformer": ["Reranker"],
+    "analysis.matrices": ["compare", "embed"],
+    "analysis.pairs": ["PairsLike"],
+    "documents": ["Document", "Documents", "Ids", "Metadata"],
+    "duplicates.api": ["deduplicate", "deduplicate_files"],
+    "duplicates.results": ["Deduplication", "Duplicate", "HeldApart", "StoredDuplicates"],
+    "encoding.encoder": ["Encoder", "ModelLike"],
     "errors": ["VecsearchError"],
-    "formats.source": ["Source", "read"],
+    "filters.conditions": ["Where"],
     "index": ["Index"],
-    "records": ["Document", "Hit", "WriteReport"],
+    "models.reranker": ["Reranker", "RerankerLike"],
+    "models.training": ["TrainingOptions", "train"],
+    "readers.source": ["Source", "read"],
+    "results": ["Explanation", "Hit", "IndexInfo", "Match", "WriteReport"],
+    "search.request": ["SearchOptions"],
 }
 
 __all__ = [
@@ -42,14 +48,28 @@ __all__ = [
     "Clustering",
     "Deduplication",
     "Document",
+    "Documents",
     "Duplicate",
     "Encoder",
     "Evaluation",
+    "Explanation",
+    "HeldApart",
     "Hit",
+    "Ids",
     "Index",
+    "IndexInfo",
+    "Match",
+    "Metadata",
+    "ModelLike",
+    "PairsLike",
     "Reranker",
+    "RerankerLike",
+    "SearchOptions",
     "Source",
+    "StoredDuplicates",
+    "TrainingOptions",
     "VecsearchError",
+    "Where",
     "WriteReport",
     "cluster",
     "compare",
@@ -62,7 +82,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"vecsearch.{home}"), name)

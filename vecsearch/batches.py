@@ -10,8 +10,9 @@ import msgspec
 import numpy as np
 
 from vecsearch import limits
+from vecsearch.arguments import has_surrogate
+from vecsearch.documents import Document
 from vecsearch.errors import InputError, LimitError
-from vecsearch.records import Document, has_surrogate
 from vecsearch.runtime.arrays import widened
 from vecsearch.runtime.feedback import excerpt
 

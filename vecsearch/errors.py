@@ -1,4 +1,7 @@
-"""Every error that a caller can cause. Each message gives the cause and, if any, the fix."""
+"""Every error that a caller can cause. Each message gives the cause and, if any, the fix.
+
+A message names a parameter as `text=` or `header=False`, which the command line turns into a flag.
+"""
 
 
 class VecsearchError(Exception):

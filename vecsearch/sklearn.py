@@ -1,14 +1,23 @@
 """The encoder as a scikit-learn transformer."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from vecsearch.embedding.recipe import Recipe
+from vecsearch.arguments import as_list
+from vecsearch.documents import Frame
+from vecsearch.encoding.encoder import ModelLike
+from vecsearch.encoding.recipe import Recipe
 from vecsearch.errors import UsageError
-from vecsearch.records import as_list
-from vecsearch.runtime.arrays import Array, Floats
+from vecsearch.models.training import TrainingOptions
+from vecsearch.option_values import Weighting
+from vecsearch.runtime.arrays import Floats
 from vecsearch.runtime.extras import require
+from vecsearch.text.words import Text
 
 require("sklearn", "sklearn", "The scikit-learn transformer")
 
@@ -24,11 +33,11 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: Any = None,
+        model: ModelLike | None = None,
         dim: int | None = None,
-        weighting: str | None = None,
+        weighting: Weighting | None = None,
         normalize: bool = True,
-        train: bool | dict[str, Any] = False,
+        train: bool | TrainingOptions = False,
     ) -> None:
         self.model = model
         self.dim = dim
@@ -36,21 +45,25 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
         self.normalize = normalize
         self.train = train
 
-    def fit(self, X: Any, y: Any = None) -> "SentenceVectorizer":
+    def fit(self, X: Iterable[Text] | Frame, y: object = None) -> SentenceVectorizer:
+        """Load the model, and train it or fit its weights on the texts if it needs that."""
         texts = _texts(X)
         recipe = Recipe(self.model, self.dim, self.weighting, self.train)
         self.encoder_ = recipe.make(lambda: texts)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        texts = _texts(X)  # an iterator can be read only once
+    def fit_transform(self, X: Iterable[Text] | Frame, y: object = None) -> Floats:
+        """`fit` and `transform`, reading an iterator only once."""
+        texts = _texts(X)
         return self.fit(texts).transform(texts)
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Iterable[Text] | Frame) -> Floats:
+        """A float32 row for each text."""
         check_is_fitted(self)
         return self.encoder_.encode(_texts(X), self.normalize)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """A name for each dimension."""
         check_is_fitted(self)
         return np.array([f"vecsearch{i}" for i in range(self.encoder_.dim)], object)
 

@@ -1,24 +1,34 @@
 """Spherical k-means over texts, and words and examples that say what each cluster is."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
+from vecsearch.arguments import check_between, check_count, checks_options
+from vecsearch.documents import Documents
 from vecsearch.duplicates.wordlists import LIGHT
-from vecsearch.embedding.encoder import Encoder
-from vecsearch.embedding.words import split_words
+from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.errors import InputError
-from vecsearch.formats.source import as_source
-from vecsearch.limits import check_between, check_count
 from vecsearch.neighbors import kmeans
+from vecsearch.readers.source import as_source, encoder_for
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, as_scores, nonzero_rows, sample_of, unit
+from vecsearch.runtime.arrays import (
+    Doubles,
+    Floats,
+    Ints,
+    as_scores,
+    nonzero_rows,
+    sample_of,
+    unit,
+)
 from vecsearch.runtime.feedback import progress
-from vecsearch.runtime.files import StrPath
+from vecsearch.runtime.safe_files import StrPath
+from vecsearch.text.words import split_words
 
 MOST_CLUSTERS = 10_000
 NO_CLUSTER = -1  # for a text with no known word
@@ -30,6 +40,8 @@ _WORDS, _TYPICAL, _TEXTS_FOR_WORDS = 6, 3, 30_000
 
 @dataclass
 class Cluster:
+    """A group of texts, with the words and the texts that say most about it."""
+
     number: int  # from 0, largest first
     size: int
     words: list[str]
@@ -38,9 +50,11 @@ class Cluster:
 
 @dataclass
 class Clustering:
+    """The clusters, and each row's place in them."""
+
     clusters: list[Cluster]
     labels: Ints = field(repr=False)  # each row's cluster, or -1 if it has no known word
-    similarities: Array = field(repr=False)  # each row's cosine with its cluster's centre
+    similarities: Doubles = field(repr=False)  # each row's cosine with its cluster's centre
     centres: Floats = field(repr=False)
     texts: list[str] = field(repr=False)
     ids: list[str | None] = field(repr=False)
@@ -56,7 +70,8 @@ class Clustering:
         rows = np.flatnonzero(self.labels != NO_CLUSTER)
         return rows[np.argsort(self.similarities[rows], kind="stable")[:count]]
 
-    def rows(self, positions: Ints | None = None) -> Iterator[dict[str, Any]]:
+    def rows(self, positions: Ints | None = None) -> Iterator[dict[str, object]]:
+        """The id, cluster, similarity and text of all rows, or of those at some positions."""
         chosen = np.arange(len(self.texts)) if positions is None else positions
         columns = (chosen, self.labels[chosen], self.similarities[chosen])
         for row, label, similarity in zip(*(column.tolist() for column in columns), strict=True):
@@ -73,25 +88,26 @@ class Clustering:
         draw_map(vectors, self.labels[rows], [", ".join(c.words[:2]) for c in self.clusters], path)
 
 
-def cluster(texts: Any, k: int | None = None, *, model: Any = None, seed: int = 0) -> Clustering:
-    """Group strings, Documents, a frame, a source or an Index into k clusters, or a chosen k."""
+@checks_options
+def cluster(
+    documents: Documents, k: int | None = None, *, model: ModelLike | None = None, seed: int = 0
+) -> Clustering:
+    """Group documents into k clusters, or a number that it chooses. An index has its own model."""
     if k is not None:
         check_count("k", k)
         check_between("k", k, 1, MOST_CLUSTERS)
     check_count("seed", seed, least=0)
     items: list[str] = []
     ids: list[str | None] = []
-    for batch in as_source(texts).batches():
+    source = as_source(documents)
+    for batch in source.batches():
         items += batch.texts
         ids += batch.ids or [None] * len(batch)
-    encoder = Encoder.load(getattr(texts, "encoder", None) if model is None else model).ready_for(
-        items
-    )
-    encoder.expect(sum(map(len, items)))
+    encoder = encoder_for(model, source).ready_for(items)
     sample = encoder.encode(
         [items[i] for i in sample_of(len(items), max(_TRAINING_ROWS, 30 * (k or 0)))]
     )
-    sample = sample[sample.any(axis=1)]
+    sample = sample[nonzero_rows(sample)]
     if len(sample) < (k or 1):
         raise InputError(f"Only {len(sample):,} texts have a known word: too few for k = {k or 1}.")
 

@@ -1,20 +1,23 @@
 """How well scores agree with a user's own labels, and which threshold to deduplicate at."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from vecsearch.analysis.pairs import LabelledPairs, read_pairs
-from vecsearch.duplicates.judging import MATCH, judge
-from vecsearch.duplicates.normalising import BLANK, copy_key
-from vecsearch.duplicates.settings import Settings
-from vecsearch.embedding.encoder import Encoder
-from vecsearch.embedding.words import split_words
-from vecsearch.limits import check_between
+from vecsearch.analysis.pairs import LabelledPairs, PairsLike, read_pairs
+from vecsearch.arguments import check_between, checks_options
+from vecsearch.duplicates.judge import MATCH, Judge
+from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.models.reranker import Reranker, RerankerLike, blend
 from vecsearch.runtime.arrays import Array, Mask
-from vecsearch.runtime.files import StrPath
+from vecsearch.runtime.safe_files import StrPath
+from vecsearch.text.normalising import BLANK, copy_key
+from vecsearch.text.words import split_words
 
 BASELINE = "TF-IDF"
 _THRESHOLDS = [*(np.arange(50, 100) / 100).tolist(), 0.995, 0.999, 0.9999, 1.0]
@@ -32,6 +35,8 @@ class Point:
 
 @dataclass
 class Evaluation:
+    """How well scores and dedupe agree with the labels."""
+
     pairs: int
     measure: str  # "spearman" for graded labels, "average precision" for yes and no
     scores: dict[str, float]  # by model
@@ -41,17 +46,19 @@ class Evaluation:
     wanted_precision: float
 
     def plot(self, path: StrPath) -> None:
+        """Draw precision and recall by threshold, as PNG, SVG or PDF."""
         from vecsearch.analysis.plots import draw_curve
 
         points = [(p.threshold, p.precision, p.recall) for p in self.curve]
         draw_curve(points, self.suggested.threshold if self.suggested else None, path)
 
 
+@checks_options
 def evaluate(
-    pairs: Any,
+    pairs: PairsLike,
     *,
-    models: Sequence[Any] = (),
-    rerank: Any = False,
+    models: Iterable[ModelLike] = (),
+    rerank: RerankerLike = False,
     precision: float = 0.9,
     label: str | None = None,
     duplicates_from: float | None = None,
@@ -67,15 +74,13 @@ def evaluate(
     """
     check_between("precision", precision, 0, 1)
     data = read_pairs(pairs, label)
-    listed = list(models) if isinstance(models, list | tuple | Iterator) else [models]
+    listed: list[Any] = list(models) if isinstance(models, list | tuple | Iterator) else [models]
     encoders = [Encoder.load(model).ready_for(data.left + data.right) for model in listed or [None]]
     cosines: dict[str, Array] = {}
     for number, encoder in enumerate(encoders, 1):
         name = f"{encoder.name} ({number})" if encoder.name in cosines else encoder.name
         cosines[name] = encoder.score_pairs(data.left, data.right)
     if rerank:
-        from vecsearch.embedding.transformer import Reranker, blend
-
         opinions = Reranker.load(rerank).score_pairs(data.left, data.right)
         cosines[f"{encoders[0].name} + rerank"] = blend(cosines[encoders[0].name], opinions)
     cosines[BASELINE] = _tf_idf_scores(data)
@@ -92,22 +97,22 @@ def evaluate(
     }
     curve, default, suggested = [], None, None
     if is_binary or duplicates_from is not None:
-        settings = Settings(guards=guards, rerank=rerank)
-        merged_up_to = _merged_up_to(data, encoders[0], settings)
+        judge = Judge(encoders[0], DedupeOptions(guards=guards, rerank=rerank))
+        merged_up_to = _merged_up_to(data, judge)
         curve = [_point(threshold, merged_up_to, is_duplicate) for threshold in _THRESHOLDS]
-        default = _point(settings.threshold_for(encoders[0].model), merged_up_to, is_duplicate)
+        default = _point(judge.threshold, merged_up_to, is_duplicate)
         precise = [p for p in curve if p.precision is not None and p.precision >= precision]
         suggested = max(precise, key=lambda p: (p.recall, p.threshold), default=None)
     measure = "average precision" if is_binary else "spearman"
     return Evaluation(len(data.labels), measure, scores, curve, default, suggested, precision)
 
 
-def _merged_up_to(data: LabelledPairs, encoder: Encoder, settings: Settings) -> Array:
+def _merged_up_to(data: LabelledPairs, judge: Judge) -> Array:
     """For each pair, the highest threshold at which `deduplicate` would merge it."""
     count = len(data.labels)
-    lowest = min(_THRESHOLDS[0], settings.threshold_for(encoder.model))
+    lowest = min(_THRESHOLDS[0], judge.threshold)
     sides = np.arange(count), np.arange(count, 2 * count)
-    scores, verdicts = judge([data.left, data.right], *sides, encoder, settings, lowest)
+    scores, verdicts = judge.verdicts(data.left + data.right, *sides, lowest)
     are_copies = [
         copy_key(a) == copy_key(b) != BLANK for a, b in zip(data.left, data.right, strict=True)
     ]

@@ -1,28 +1,35 @@
 """Sentence vectors for any use: a matrix of cosines, or a file of vectors."""
 
+from __future__ import annotations
+
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from vecsearch.embedding.encoder import Encoder
+from vecsearch.arguments import as_list, check_texts, checks_options
+from vecsearch.documents import Documents
+from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.errors import LimitError
-from vecsearch.formats.source import Source, as_source_or_path
-from vecsearch.records import as_list, check_texts
+from vecsearch.models.reranker import Reranker, RerankerLike, blend
+from vecsearch.readers.source import Source, as_source_or_path, encoder_for
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, as_scores
+from vecsearch.runtime.arrays import Array, Doubles, as_scores, nonzero_rows
 from vecsearch.runtime.feedback import counted, excerpt, log, progress
-from vecsearch.runtime.files import StrPath, replacing, writing_to
 from vecsearch.runtime.outputs import check_outputs
+from vecsearch.runtime.safe_files import StrPath, replacing, writing_to
 from vecsearch.runtime.scratch import Scratch
-from vecsearch.runtime.workers import workers_for
+from vecsearch.runtime.workers import DaskClient, workers_for
 
 MOST_COMPARED = 5_000
 
 
-def compare(texts: Iterable[str], *, model: Any = None, rerank: Any = False) -> Array:
+@checks_options
+def compare(
+    texts: Iterable[str], *, model: ModelLike | None = None, rerank: RerankerLike = False
+) -> Doubles:
     """The cosine of every text with every other; with `rerank`, blended with a transformer's."""
     items = check_texts(as_list(texts, "texts"))
     if len(items) > MOST_COMPARED:
@@ -34,25 +41,32 @@ def compare(texts: Iterable[str], *, model: Any = None, rerank: Any = False) -> 
     scores = as_scores(vectors @ vectors.T)
     if not rerank:
         return scores
-    from vecsearch.embedding.transformer import Reranker, blend
-
     return blend(scores, Reranker.load(rerank).score_all(items))
 
 
 class Embedded(NamedTuple):
+    """What `embed` wrote."""
+
     rows: int
     dim: int
     without_known_words: int
 
 
+@checks_options
 def embed(
-    source: Any, output: StrPath, *, model: Any = None, normalize: bool = True, client: Any = None
+    source: Documents | StrPath,
+    output: StrPath,
+    *,
+    model: ModelLike | None = None,
+    normalize: bool = True,
+    client: DaskClient | None = None,
 ) -> Embedded:
     """Stream one float32 row for each document, in order, into a .npy file.
 
     With a Dask `client`, each input file is encoded by a worker that can reach the same paths.
     """
-    whole, encoder = as_source_or_path(source), Encoder.load(model)
+    whole = as_source_or_path(source)
+    encoder = encoder_for(model, whole)
     check_outputs([output], [*whole.read_from, *encoder.model.read_from])
     target = Path(output).absolute()
     if client is None:
@@ -91,11 +105,14 @@ def _write_header(file: IO[bytes], rows: int, dim: int) -> None:
 def _write_vectors(source: Source, encoder: Encoder, normalize: bool, target: Path) -> Embedded:
     rows = blank = 0
 
-    def encode(texts: list[str]) -> tuple[Array, int]:
-        vectors = encoder.encode(texts, normalize)
-        return vectors, len(texts) - int(vectors.any(axis=1).sum())
+    characters = max(source.size_hint, 1)
 
-    encoder.expect(source.size_hint)
+    def encode(texts: list[str]) -> tuple[Array, int]:
+        vectors = np.empty((len(texts), encoder.dim), np.float32)
+        share = (1 + sum(map(len, texts))) / characters
+        encoder.encode_each(texts, vectors.__setitem__, share=share, normalize=normalize)
+        return vectors, len(texts) - int(nonzero_rows(vectors).sum())
+
     with replacing(target) as draft, draft.open("wb") as file, progress("Encoding") as advance:
         _write_header(file, 0, encoder.dim)
         for vectors, unknown in threads.stream(encode, (batch.texts for batch in source.batches())):

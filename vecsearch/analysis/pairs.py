@@ -1,17 +1,19 @@
 """Labelled pairs of texts, from any table."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from vecsearch.arguments import check_texts
+from vecsearch.documents import Documents
 from vecsearch.errors import InputError, UsageError
-from vecsearch.formats.fields import find_column
-from vecsearch.formats.source import as_source_or_path
-from vecsearch.records import check_texts
+from vecsearch.readers.fields import find_column
+from vecsearch.readers.source import as_source_or_path
 from vecsearch.runtime.arrays import Array
 from vecsearch.runtime.feedback import excerpt
+from vecsearch.runtime.safe_files import StrPath
 from vecsearch.text.numbers import as_number
 
 _TEXT_NAMES = [
@@ -20,6 +22,10 @@ _TEXT_NAMES = [
 ]
 _LABEL_NAMES = ("label", "is_duplicate", "score", "similarity")
 _LABEL_WORDS = {"true": 1, "yes": 1, "duplicate": 1, "false": 0, "no": 0, "different": 0}
+
+
+PairsLike: TypeAlias = Iterable[tuple[str, str, float | str]] | Documents | StrPath
+"""Two texts and a label for each pair: as tuples, or as the columns of a table."""
 
 
 class LabelledPairs(NamedTuple):
@@ -58,7 +64,7 @@ def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
 
 def _columns(names: list[str], texts: Sequence[str], label: str | None, place: str) -> list[str]:
     if len(texts) not in (0, 2):
-        raise UsageError("Give --text twice, once for each text of a pair.")
+        raise UsageError("Name two columns with `text=`, one for each text of a pair.")
     found = (
         [find_column(names, name) for name in pair] for pair in ([texts] if texts else _TEXT_NAMES)
     )
@@ -74,7 +80,8 @@ def _columns(names: list[str], texts: Sequence[str], label: str | None, place: s
     if not sides or not labelled:
         listed = ", ".join(map(excerpt, names))
         raise InputError(
-            f"{place}: name the pair's columns with --text (twice) and --label; there are {listed}."
+            f"{place}: name the pair's columns with `text=` (both) and `label=`; "
+            f"there are {listed}."
         )
     return [*map(str, sides), labelled]
 

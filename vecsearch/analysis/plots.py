@@ -12,8 +12,8 @@ from vecsearch.errors import LimitError, UsageError
 from vecsearch.runtime.arrays import Array, Floats, Ints
 from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import printable, progress
-from vecsearch.runtime.files import StrPath, replacing
 from vecsearch.runtime.outputs import check_outputs
+from vecsearch.runtime.safe_files import StrPath, replacing
 
 MOST_IN_HEAT_MAP = 1_000
 _MOST_LABELS = 40
@@ -68,7 +68,7 @@ def draw_curve(
     points: Sequence[tuple[float, float | None, float]], suggested: float | None, path: StrPath
 ) -> None:
     if not points:
-        raise UsageError("A curve needs yes-or-no labels, or --duplicates-from for graded ones.")
+        raise UsageError("A curve needs yes-or-no labels, or `duplicates_from=` for graded ones.")
     thresholds, precision, recall = np.array(points, float).T
     with _axes(path, (7, 4.2)) as axes:
         axes.plot(thresholds, precision, label="precision")

@@ -10,26 +10,41 @@ from typing import Any
 import click
 
 from vecsearch import __version__
-from vecsearch.cli import deduping, exploring, querying, terminal, vectors, writing
+from vecsearch.cli import (
+    dedupe_commands,
+    explore_commands,
+    query_commands,
+    terminal,
+    vector_commands,
+    write_commands,
+)
 from vecsearch.errors import UsageError, VecsearchError
 from vecsearch.runtime.feedback import printable
 
 _SECTIONS = {
-    "Search": [exploring.demo, querying.query, querying.get, querying.export, exploring.serve],
+    "Search": ["demo", "query", "get", "export", "serve"],
     "Keep an index": [
-        writing.build, writing.add, writing.update, writing.delete, querying.info,
-        querying.list_indexes, writing.check, writing.compact, writing.reencode,
+        "build", "add", "update", "delete", "info", "list", "check", "compact", "reencode",
     ],
-    "Work on texts": [
-        deduping.dedupe, deduping.evaluate, exploring.cluster,
-        vectors.compare, vectors.embed, vectors.train,
-    ],
+    "Work on texts": ["dedupe", "evaluate", "cluster", "compare", "embed", "train"],
 }  # fmt: skip
+_COMMANDS = [
+    command
+    for module in (
+        dedupe_commands,
+        explore_commands,
+        query_commands,
+        vector_commands,
+        write_commands,
+    )
+    for command in vars(module).values()
+    if isinstance(command, click.Command)
+]
 
 
 class _Failure(click.ClickException):
     def format_message(self) -> str:
-        return printable(self.message)
+        return printable(terminal.with_flags(self.message))
 
 
 class _WrongUsage(_Failure):
@@ -59,14 +74,15 @@ class _Group(click.Group):
         return result
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in _SECTIONS.items():
+        for title, names in _SECTIONS.items():
+            commands = [self.commands[name] for name in names]
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:8}", c.get_short_help_str(66)) for c in commands])
 
 
 @click.group(
     cls=_Group,
-    commands=[command for commands in _SECTIONS.values() for command in commands],
+    commands=_COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="vecsearch")

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vecsearch.choices import ALGORITHMS, FORMATS, SPLITS, WEIGHTINGS
+from vecsearch.cli.index_names import index_names, index_path
 from vecsearch.errors import IndexNotFoundError
-from vecsearch.home import index_names, index_path
+from vecsearch.option_values import ALGORITHMS, FORMATS, SPLITS, WEIGHTINGS
 
 if TYPE_CHECKING:
-    from vecsearch.embedding.encoder import Encoder
-    from vecsearch.formats.source import Source
+    from vecsearch.encoding.encoder import Encoder
     from vecsearch.index import Index
+    from vecsearch.readers.source import Source
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -51,11 +51,11 @@ def _choice(values: Sequence[str]) -> click.Choice[str]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class InputOptions:
     options: dict[str, Any]
 
-    def __call__(self, *sources: str, **overrides: Any) -> "Source":
-        from vecsearch.formats.source import read
+    def read(self, *sources: str, **overrides: Any) -> "Source":
+        from vecsearch.readers.source import read
 
         return read(*_expanded(sources), **self.options | overrides)
 
@@ -72,8 +72,8 @@ def _expanded(sources: Sequence[str]) -> list[str]:
 
 
 input_options = _group(
-    "reading",
-    Reading,
+    "inputs",
+    InputOptions,
     click.Option(
         ["--text"],
         multiple=True,
@@ -103,7 +103,7 @@ input_options = _group(
 
 
 @dataclass(frozen=True)
-class Modelling:
+class ModelOptions:
     """-m can be repeated; only `evaluate` uses more than the last."""
 
     values: dict[str, Any]
@@ -124,7 +124,7 @@ class Modelling:
         return [self._load(name, **self.shaping) for name in self.values["model"] or [None]]
 
     def _load(self, model: Any, **shaping: Any) -> "Encoder":
-        from vecsearch.embedding.encoder import Encoder
+        from vecsearch.encoding.encoder import Encoder
 
         return Encoder.load(
             model, limit=self.values["limit"], allow_pickle=self.values["allow_pickle"], **shaping
@@ -132,8 +132,8 @@ class Modelling:
 
 
 model_options = _group(
-    "modelling",
-    Modelling,
+    "models",
+    ModelOptions,
     click.Option(
         ["-m", "--model"],
         multiple=True,

@@ -11,7 +11,7 @@ import click
 
 from vecsearch.runtime.feedback import printable
 
-Row = dict[str, Any]
+Record = dict[str, Any]
 
 _LONGEST_CELL = 600  # characters, on a terminal
 _NARROWEST_TEXT = 30
@@ -19,26 +19,26 @@ _NARROWEST_TEXT = 30
 
 def show_rows(
     form: str | None,
-    rows: Iterable[Row],
-    table: Callable[[list[Row]], None] | None = None,
+    rows: Iterable[Record],
+    table: Callable[[list[Record]], None] | None = None,
     columns: Sequence[str] = (),
 ) -> None:
     """`columns` are those that a CSV has even when there are no rows."""
-    from vecsearch.formats import writing
+    from vecsearch.writers import tables
 
     if form == "json":
-        writing.write_json_array(sys.stdout, map(writing.to_json, rows))
+        tables.write_json_array(sys.stdout, map(tables.to_json, rows))
     elif form == "nl":
-        writing.write_json_lines(sys.stdout, rows)
+        tables.write_json_lines(sys.stdout, rows)
     elif form == "csv":
-        flat = list(map(writing.flattened, rows))
+        flat = list(map(tables.flattened, rows))
         show_csv(list({key: None for row in [dict.fromkeys(columns), *flat] for key in row}), flat)
     else:
         (table or print_table)(list(rows))
 
 
-def show_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
-    from vecsearch.formats.writing import write_csv
+def show_csv(columns: Sequence[str], rows: Iterable[Record]) -> None:
+    from vecsearch.writers.tables import write_csv
 
     if not sys.stdout.isatty():
         write_csv(sys.stdout, columns, rows)
@@ -47,8 +47,8 @@ def show_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
     sys.stdout.write(printable(text.getvalue().replace("\r\n", "\n")))
 
 
-def show_one(form: str | None, result: Row, for_people: Callable[[], None]) -> None:
-    from vecsearch.formats.writing import to_json
+def show_one(form: str | None, result: Record, for_people: Callable[[], None]) -> None:
+    from vecsearch.writers.tables import to_json
 
     if form in ("json", "nl"):
         click.echo(to_json(result))
@@ -62,8 +62,11 @@ def say(line: str = "", **style: Any) -> None:
     click.secho(printable(line), **style)
 
 
-def print_table(rows: list[Row]) -> None:
-    """Numbers line up on the right. On a terminal, the last column wraps to fit."""
+def print_table(rows: list[Record]) -> None:
+    """Numbers line up on the right. On a terminal, the last column wraps to fit.
+
+    rich's tables would add 0.09 s to a query's 0.2 s, and 0.2 s for each thousand rows.
+    """
     if not rows:
         return
     names = list(rows[0])
@@ -104,11 +107,11 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def print_documents(rows: list[Row]) -> None:
+def print_documents(rows: list[Record]) -> None:
     """Hits or documents, with any metadata and explanation on lines under the text."""
-    from vecsearch.formats.writing import as_cell
+    from vecsearch.writers.tables import as_cell
 
-    lines: list[Row] = []
+    lines: list[Record] = []
     for row in rows:
         scores = {k.removesuffix("_score"): v for k, v in row.items() if k.endswith("score")}
         others = {k: row[k] for k in ("duplicates", "id") if k in row}
@@ -124,7 +127,7 @@ def print_documents(rows: list[Row]) -> None:
     print_table(lines)
 
 
-def _explained(hit: Row) -> list[str]:
+def _explained(hit: Record) -> list[str]:
     if not (explanation := hit.get("explanation")):
         return []
     shown = [match for match in explanation["matches"][:6] if match["score"] >= 0.005]

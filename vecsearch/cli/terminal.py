@@ -1,6 +1,7 @@
 """Notices and progress bars, on standard error."""
 
 import logging
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from vecsearch.runtime import feedback
 from vecsearch.runtime.feedback import Advance, printable
 
 _SHOW_AFTER_SECONDS = 0.5
+_PARAMETER = re.compile(r'`([a-z_]+)=(|True|False|MODEL|"[a-z-]+")`')
 
 
 class _Notices(logging.Handler):
@@ -21,7 +23,18 @@ class _Notices(logging.Handler):
 
 
 def notify(message: str) -> None:
-    click.echo(printable(message), file=sys.stderr)
+    click.echo(printable(with_flags(message)), file=sys.stderr)
+
+
+def with_flags(message: str) -> str:
+    """The library's messages name parameters, as `header=False`. Here they are --no-header."""
+
+    def flag(found: re.Match[str]) -> str:
+        name, value = found[1].replace("_", "-"), found[2].strip('"')
+        spelled = {"": name, "True": name, "False": f"no-{name}", "MODEL": f"{name}-model"}
+        return "--" + spelled.get(value, f"{name} {value}")
+
+    return _PARAMETER.sub(flag, message)
 
 
 class _Bars:

@@ -1,1 +1,1 @@
-"""Finding duplicates: exact and normalised copies, then near ones that the guards let pass."""
+"""Deduplication. `pipeline` names its four steps, and each has a module."""

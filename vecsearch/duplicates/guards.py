@@ -12,9 +12,9 @@ from itertools import accumulate, pairwise, product
 
 import numpy as np
 
-from vecsearch.duplicates import wordlists as lists
-from vecsearch.duplicates.reading import LIGHT, NUMBER, WEIGHTY, Reading, stem
-from vecsearch.embedding.encoder import Encoder
+from vecsearch.duplicates import wordlists
+from vecsearch.duplicates.tokens import LIGHT, NUMBER, WEIGHTY, Tokens, stem
+from vecsearch.encoding.encoder import Encoder
 from vecsearch.runtime import threads
 
 NEGATION, QUANTITY, SYMBOL, ROLES, WORDING = REASONS = (
@@ -22,8 +22,9 @@ NEGATION, QUANTITY, SYMBOL, ROLES, WORDING = REASONS = (
 )  # fmt: skip
 
 # In the default table, common words are short vectors, and names and terms long ones.
-_NAME_LENGTH = 16.0
-_ADDED_LENGTHS = (0.0, 0.0, 10.0, 12.5)  # the most, by the number of weighty words in common
+# Lengths are in those of the table's median row.
+_NAME_LENGTH = 1.1946
+_ADDED_LENGTHS = (0.0, 0.0, 0.7466, 0.9332)  # the most, by the number of weighty words in common
 _KIN_COSINE = 0.6
 _MOST_DIFFERING_WORDS = 6
 
@@ -35,12 +36,12 @@ def objections(
 
     With `paraphrases`, a transformer will have the last word on texts that are worded anew.
     """
-    read = lru_cache(maxsize=1 << 14)(lambda i: Reading(texts[i]))
+    read = lru_cache(maxsize=1 << 14)(lambda i: Tokens(texts[i]))
     with threads.collector_paused():
         return [_objection(read(a), read(b), paraphrases) for a, b in pairs]
 
 
-def _objection(a: Reading, b: Reading, paraphrases: bool) -> str | None:
+def _objection(a: Tokens, b: Tokens, paraphrases: bool) -> str | None:
     if a.tokens == b.tokens:
         return None
     if a.negated != b.negated:
@@ -57,27 +58,27 @@ def _objection(a: Reading, b: Reading, paraphrases: bool) -> str | None:
     return ROLES if _roles_changed(a, b) else None
 
 
-def _numbers_with_one(reading: Reading) -> list[str]:
+def _numbers_with_one(text: Tokens) -> list[str]:
     """The word "one" is a number only opposite "1", since it is more often a pronoun."""
-    return ["1" if t == "one" else t for kind, t in reading.tokens if kind == NUMBER or t == "one"]
+    return ["1" if t == "one" else t for kind, t in text.tokens if kind == NUMBER or t == "one"]
 
 
-def _contrast(a: Reading, b: Reading, paraphrases: bool) -> bool:
+def _contrast(a: Tokens, b: Tokens, paraphrases: bool) -> bool:
     only_a, only_b = a.words - b.words, b.words - a.words
     questions = a.is_question and b.is_question
     if questions and paraphrases:
         return False
-    if min(len(a.stems), len(b.stems)) < 3 and not lists.POINTING.isdisjoint(only_a | only_b):
+    if min(len(a.stems), len(b.stems)) < 3 and not wordlists.POINTING.isdisjoint(only_a | only_b):
         return True
     if not (only_a and only_b):
         return False
     return any(
         (one & only_a and other & only_b) or (other & only_a and one & only_b)
-        for one, other in lists.CONTRASTS + ([] if questions else lists.STATEMENT_CONTRASTS)
+        for one, other in wordlists.CONTRASTS + ([] if questions else wordlists.STATEMENT_CONTRASTS)
     )
 
 
-def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
+def _different_words(a: Tokens, b: Tokens, paraphrases: bool) -> bool:
     """Whether a weighty word was swapped for another, or a name or a pivotal word added."""
     unshared = len(a.stems.keys() ^ b.stems.keys())
     if not unshared or unshared > 4 * _MOST_DIFFERING_WORDS:
@@ -93,15 +94,19 @@ def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
         return True
     differing = {*only_a, *only_b}
     # In a statement, a word in a light word's place is a swap too: "in" and "near".
-    replaced = (b.words - a.words if only_a else a.words - b.words) & lists.LIGHT - lists.ARTICLES
+    replaced = (
+        b.words - a.words if only_a else a.words - b.words
+    ) & wordlists.LIGHT - wordlists.ARTICLES
     is_small_change = len(differing) == 1 if paraphrases else bool(differing)
     if is_small_change and replaced and not (a.is_question and b.is_question):
         return True
-    pivotal = {word for word in differing if word in lists.PIVOTAL or stem(word) in lists.PIVOTAL}
+    pivotal = {
+        word for word in differing if word in wordlists.PIVOTAL or stem(word) in wordlists.PIVOTAL
+    }
     if paraphrases:
         return (
             len(pivotal) > 1
-            or bool(pivotal - lists.OFTEN_IMPLIED)
+            or bool(pivotal - wordlists.OFTEN_IMPLIED)
             or _is_swap(a, b, only_a, only_b)
         )
     if pivotal:
@@ -112,7 +117,7 @@ def _different_words(a: Reading, b: Reading, paraphrases: bool) -> bool:
     return any(_length(word) > longest for word in only_a + only_b)
 
 
-def _is_swap(a: Reading, b: Reading, only_a: list[str], only_b: list[str]) -> bool:
+def _is_swap(a: Tokens, b: Tokens, only_a: list[str], only_b: list[str]) -> bool:
     """A name added or changed, or other words in the very same frame: no model sees that well."""
     longest = [max(map(_length, only)) for only in (only_a, only_b) if only]
     if longest and min(longest) > _NAME_LENGTH:
@@ -123,14 +128,12 @@ def _is_swap(a: Reading, b: Reading, only_a: list[str], only_b: list[str]) -> bo
     return frames[0] == frames[1]
 
 
-def _unmatched(reading: Reading, other: Reading) -> list[str]:
+def _unmatched(text: Tokens, other: Tokens) -> list[str]:
     """The weighty words that the other text lacks, even as e-mail for email or the reverse."""
-    lacking = [word for key, word in reading.stems.items() if key not in other.stems]
+    lacking = [word for key, word in text.stems.items() if key not in other.stems]
     if not lacking:
         return lacking
-    parts = {
-        part for whole in reading.joined.keys() & other.words for part in reading.joined[whole]
-    }
+    parts = {part for whole in text.joined.keys() & other.words for part in text.joined[whole]}
     return [word for word in lacking if word not in other.joined and word not in parts]
 
 
@@ -140,30 +143,40 @@ def _dictionary() -> Encoder:
     return Encoder.load(weighting="mean")
 
 
+@cache
+def _median_length() -> float:
+    rows = _dictionary().model.vectors[:32_000:16].astype(np.float32)
+    return float(np.median(np.linalg.norm(rows, axis=1)))
+
+
 @lru_cache(maxsize=1 << 16)
 def _length(word: str) -> float:
     if not word.isascii() or len(word) == 1:
         return math.inf
-    return float(np.linalg.norm(_dictionary().word_vectors([word])))
+    return float(np.linalg.norm(_dictionary().word_vectors([word]))) / _median_length()
 
 
 @lru_cache(maxsize=1 << 16)
 def _are_kin(one: str, other: str) -> bool:
     """Forms of one word: invest and investment, flavour and flavor, but not Niger and Nigeria."""
     first, second = (
-        reduce(lambda w, pair: w.replace(*pair), lists.SPELLINGS, w) for w in (one, other)
+        reduce(lambda w, pair: w.replace(*pair), wordlists.SPELLINGS, w) for w in (one, other)
     )
     if not any(
-        first[:cut] == second[:cut] and {first[cut:], second[cut:]} <= lists.ENDINGS
+        first[:cut] == second[:cut] and {first[cut:], second[cut:]} <= wordlists.ENDINGS
         for cut in range(4, len(first) + 1)
     ):
         return False
     return bool(_dictionary().score_pairs([[one]], [[other]])[0] >= _KIN_COSINE)
 
 
-def _roles_changed(a: Reading, b: Reading) -> bool:
+def _roles_changed(a: Tokens, b: Tokens) -> bool:
     # Questions move their verbs about; in statements, "is" stands between two roles.
-    links = lists.LINKING if a.is_question or b.is_question else lists.LINKING | lists.COPULAS
+    links = (
+        wordlists.LINKING
+        if a.is_question or b.is_question
+        else wordlists.LINKING | wordlists.COPULAS
+    )
     first, second = _skeleton(a, links), _skeleton(b, links)
     if _is_passive(a) != _is_passive(b):
         return True
@@ -180,7 +193,7 @@ def _roles_changed(a: Reading, b: Reading) -> bool:
         return True  # milk chocolate, chocolate milk
     shared = set(first) & set(second)
     objects_a, objects_b = (
-        {x for x, y in p if x in lists.DIRECTED and y in shared}
+        {x for x, y in p if x in wordlists.DIRECTED and y in shared}
         for p in (bound_a - bound_b, bound_b - bound_a)
     )
     return bool(objects_a & objects_b & {"from", "to", "than", "into", "by"})
@@ -191,12 +204,14 @@ def _root(word: str) -> str:
     return stem(word)[:4]
 
 
-def _skeleton(reading: Reading, links: frozenset[str]) -> list[str]:
+def _skeleton(text: Tokens, links: frozenset[str]) -> list[str]:
     """The words that can hold a role, and those that assign one."""
     return [
-        lists.PERSONS.get(token) or _root(token)
-        for kind, token in reading.tokens
-        if (kind != LIGHT and token not in ("or", "vs")) or token in lists.PERSONS or token in links
+        wordlists.PERSONS.get(token) or _root(token)
+        for kind, token in text.tokens
+        if (kind != LIGHT and token not in ("or", "vs"))
+        or token in wordlists.PERSONS
+        or token in links
     ]
 
 
@@ -210,20 +225,20 @@ def _numbered(items: list[str]) -> list[tuple[str, int]]:
     return numbered
 
 
-def _bound_pairs(reading: Reading) -> set[tuple[str, str]]:
+def _bound_pairs(text: Tokens) -> set[tuple[str, str]]:
     """Each weighty word, with the weighty word or preposition right before it."""
-    tokens = [item for item in reading.tokens if item[1] not in lists.ARTICLES]
+    tokens = [item for item in text.tokens if item[1] not in wordlists.ARTICLES]
     return {
-        (x if x in lists.DIRECTED else _root(x), _root(y))
+        (x if x in wordlists.DIRECTED else _root(x), _root(y))
         for (before, x), (kind, y) in pairwise(tokens)
         if kind == WEIGHTY
-        and (before == WEIGHTY or x in lists.DIRECTED)
+        and (before == WEIGHTY or x in wordlists.DIRECTED)
         and {x, y}.isdisjoint(("or", "vs"))
     }
 
 
-def _is_passive(reading: Reading) -> bool:
-    if "by" not in reading.words:
+def _is_passive(text: Tokens) -> bool:
+    if "by" not in text.words:
         return False
-    pairs = pairwise(token for _, token in reading.tokens)
+    pairs = pairwise(token for _, token in text.tokens)
     return any(y == "by" and x.endswith(("ed", "en", "t", "wn")) and x != "meant" for x, y in pairs)

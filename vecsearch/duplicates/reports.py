@@ -3,17 +3,22 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import chain
+from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import regex
 
-from vecsearch.duplicates.guards import REASONS
+from vecsearch.duplicates.corpus import Corpus
+from vecsearch.duplicates.judge import REASONS
 from vecsearch.duplicates.results import KINDS, Links
-from vecsearch.embedding.words import UNSPACED, fold
+from vecsearch.duplicates.shards import Description, describe
 from vecsearch.errors import UsageError
-from vecsearch.formats import writing
-from vecsearch.formats.inputs import format_suffix
+from vecsearch.readers.inputs import format_suffix
 from vecsearch.runtime.arrays import Ints
+from vecsearch.runtime.safe_files import StrPath
+from vecsearch.text.words import UNSPACED, fold
+from vecsearch.writers import tables
 
 HELD = "held apart"
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".html", ".htm")
@@ -44,58 +49,61 @@ mark {{ background: #fc38; color: inherit; border-radius: 2px }}
 """
 
 
-def check_report_name(path: Any) -> None:
+def check_report_name(path: StrPath) -> None:
     if format_suffix(path) not in _SUFFIXES:
         raise UsageError(
             f"A report's name must end in .csv, .jsonl, .json or .html, unlike {path}."
         )
 
 
-def write_report(
+def write_report(path: StrPath, corpus: Corpus, dropped: Links, held: Links) -> None:
+    """A worker writes it, so that no text has to come here."""
+    numbers = np.unique(np.concatenate([dropped.rows, dropped.targets, held.rows, held.targets]))
+    workers, positions = corpus.workers, corpus.positions(numbers)
+    described, links = corpus.on_rows(describe, numbers), workers.share((dropped, held))
+    workers.run(_write, str(Path(path).absolute()), described, numbers, positions, links)
+
+
+def _write(
     path: str,
-    described: Sequence[Sequence[tuple[Any, str, str]]],
+    described: Sequence[Sequence[Description]],
     numbers: Ints,
+    positions: Ints,
     links: tuple[Links, Links],
-    references: int,
 ) -> None:
-    """`described` has the id, place and text of the corpus's rows with these `numbers`."""
+    """`described` and `positions` are those of the corpus's rows with these `numbers`."""
     details = list(chain.from_iterable(described))
 
     def rows() -> Iterator[dict[str, Any]]:
-        for is_held, (own, targets, scores, labels) in enumerate(links):
-            places = numbers.searchsorted(own + references), numbers.searchsorted(targets)
-            columns = (column.tolist() for column in (own, targets, scores, labels, *places))
-            for row, target, score, label, mine, theirs in zip(*columns, strict=True):
-                (key, place, text), (kept_key, kept_place, kept_text) = (
-                    details[mine],
-                    details[theirs],
-                )
-                kind, reason = (HELD, REASONS[label]) if is_held else (KINDS[label], None)
-                values = (
-                    row + 1,
-                    key,
-                    text,
-                    target + 1,
-                    kept_key,
-                    kept_text,
-                    score,
-                    kind,
-                    reason,
-                    place,
-                    kept_place,
-                )
-                yield dict(zip(_COLUMNS, values, strict=True))
+        for is_held, pairs in enumerate(links):
+            places = numbers.searchsorted(pairs.rows), numbers.searchsorted(pairs.targets)
+            columns = (column.tolist() for column in (*places, pairs.scores, pairs.labels))
+            for mine, theirs, score, label in zip(*columns, strict=True):
+                own, kept = details[mine], details[theirs]
+                yield {
+                    "row": int(positions[mine]) + 1,
+                    "id": own.id,
+                    "text": own.text,
+                    "kept_row": int(positions[theirs]) + 1,
+                    "kept_id": kept.id,
+                    "kept_text": kept.text,
+                    "score": score,
+                    "kind": HELD if is_held else KINDS[label],
+                    "reason": REASONS[label] if is_held else None,
+                    "place": own.place,
+                    "kept_place": kept.place,
+                }
 
     suffix = format_suffix(path)
-    with writing.text_output(path) as out:
+    with tables.text_output(path) as out:
         if suffix in (".csv", ".tsv"):
-            writing.write_csv(out, _COLUMNS, rows(), "," if suffix == ".csv" else "\t")
+            tables.write_csv(out, _COLUMNS, rows(), "," if suffix == ".csv" else "\t")
         elif suffix == ".json":
-            writing.write_json_array(out, map(writing.to_json, rows()))
+            tables.write_json_array(out, map(tables.to_json, rows()))
         elif suffix in (".html", ".htm"):
             _write_page(out, rows(), dropped=len(links[0].rows))
         else:
-            writing.write_json_lines(out, rows())
+            tables.write_json_lines(out, rows())
 
 
 def _write_page(out: IO[str], rows: Iterator[dict[str, Any]], dropped: int) -> None:

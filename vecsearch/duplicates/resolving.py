@@ -1,4 +1,4 @@
-"""Deciding, in order, which rows stay. A row is dropped only for a direct match that stays.
+"""Step 4: deciding, in order, which rows stay. A row is dropped only for a direct match that stays.
 
 Each row is compared with its LISTED nearest earlier rows. Where rows crowd, those may turn out
 to be dropped themselves; such a row waits for another round, among the rows that are left.
@@ -6,105 +6,102 @@ It is kept once its TRIED nearest kept rows have all failed to match. So the out
 depend on how work was divided, and deduplicating the result again drops nothing.
 """
 
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
-from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.judging import MATCH, UNLIKE
+from vecsearch.duplicates.candidates import CandidateFinder
+from vecsearch.duplicates.docket import Docket
+from vecsearch.duplicates.judge import MATCH, UNLIKE, Verdicts
 from vecsearch.duplicates.results import Links
 from vecsearch.neighbors.join import Pairs
-from vecsearch.runtime.arrays import Array, Mask, locate
+from vecsearch.runtime.arrays import Mask
 
 LISTED = 16
 TRIED = 8
 _UNDECIDED, _KEPT, _DROPPED = range(3)
 
 
-class Resolver:
-    def __init__(self, corpus: Corpus, floor: float, among_themselves: bool) -> None:
-        """`floor` is the lowest threshold that will be asked for."""
-        self._corpus = corpus
-        self._floor = floor
-        self._ranks = len(corpus.row_of_rank)
-        self._is_reference = corpus.row_of_rank < corpus.references
-        self._can_be_kept_instead = self._is_reference | among_themselves
-        self._judged = np.empty(0, np.int64)  # pairs as single numbers, sorted
-        self._scores = np.empty(0)
-        self._verdicts = np.empty(0, np.int8)
+def resolve(
+    first: tuple[Pairs, Mask],
+    finder: CandidateFinder,
+    docket: Docket,
+    threshold: float,
+    may_stand_in: Mask,
+) -> tuple[Links, Links]:
+    """The matches, and the pairs of kept rows that the judge held apart.
 
-    def first_round(self, threshold: float) -> tuple[Pairs, Mask]:
-        return self._corpus.join(~self._is_reference, self._can_be_kept_instead, threshold, LISTED)
-
-    def resolve(self, threshold: float, first: tuple[Pairs, Mask]) -> tuple[Links, Links]:
-        """The matches, and the pairs that the guards held apart, by rank."""
-        state = _State(self._ranks, threshold)
-        pairs, bases = first
-        state.status[pairs.queries] = _UNDECIDED
-        while True:
-            state.settle(pairs, *self._judge(pairs), may_keep=True)
-            waiting = state.status == _UNDECIDED
-            if waiting.any():
-                # Sweep away what matches a kept row, however many dropped ones are nearer.
-                kept = bases & (state.status == _KEPT)
-                pairs, _ = self._corpus.join(waiting, kept, threshold, TRIED)
-                state.settle(pairs, *self._judge(pairs), may_keep=False)
-                waiting = state.status == _UNDECIDED
-            if not waiting.any():
-                return _links(state.matches), _links(state.held)
-            left = (bases | waiting) & (state.status != _DROPPED) & self._can_be_kept_instead
-            pairs, bases = self._corpus.join(waiting, left, threshold, LISTED)
-            waiting[pairs.queries] = False
-            state.status[waiting] = _KEPT  # nothing is near them any more
-
-    def _judge(self, pairs: Pairs) -> tuple[Array, Array]:
-        keys = pairs.queries * self._ranks + pairs.bases
-        new = ~locate(self._judged, keys)[1]
-        if new.any():
-            scores, verdicts = self._corpus.judge(pairs.queries[new], pairs.bases[new], self._floor)
-            judged = np.concatenate([self._judged, keys[new]])
-            order = np.argsort(judged, kind="stable")
-            self._judged = judged[order]
-            self._scores = np.concatenate([self._scores, scores])[order]
-            self._verdicts = np.concatenate([self._verdicts, verdicts])[order]
-        places = self._judged.searchsorted(keys)
-        return self._scores[places], self._verdicts[places]
+    `first` is what the finder gave for all rows, with LISTED pairs for each. Only rows that
+    `may_stand_in` can be matched.
+    """
+    pairs, bases = first
+    decisions = _Decisions(len(bases), threshold)
+    decisions.status[pairs.queries] = _UNDECIDED
+    while True:
+        decisions.settle(pairs, docket.verdicts(pairs), may_keep=True)
+        if decisions.waiting.any():
+            # Sweep away what matches a kept row, however many dropped ones are nearer.
+            kept = bases & (decisions.status == _KEPT)
+            pairs, _ = finder.pairs(decisions.waiting, kept, threshold, TRIED)
+            decisions.settle(pairs, docket.verdicts(pairs), may_keep=False)
+        waiting = decisions.waiting
+        if not waiting.any():
+            return _links(decisions.matches), _links(decisions.held)
+        left = (bases | waiting) & (decisions.status != _DROPPED) & may_stand_in
+        pairs, bases = finder.pairs(waiting, left, threshold, LISTED)
+        waiting[pairs.queries] = False
+        decisions.status[waiting] = _KEPT  # nothing is near them any more
 
 
-class _State:
-    def __init__(self, ranks: int, threshold: float) -> None:
-        self._status = bytearray([_KEPT]) * ranks
+class _Decisions:
+    def __init__(self, rows: int, threshold: float) -> None:
+        self._status = bytearray([_KEPT]) * rows  # quicker than an array, one row at a time
         self.status = np.frombuffer(self._status, np.uint8)
         self.matches: list[Links] = []
         self.held: list[Links] = []
         self._threshold = threshold
 
-    def settle(self, pairs: Pairs, scores: Array, verdicts: Array, may_keep: bool) -> None:
-        verdicts = np.where(scores >= self._threshold, verdicts, UNLIKE)
-        is_match = verdicts == MATCH
+    @property
+    def waiting(self) -> Mask:
+        return self.status == _UNDECIDED
+
+    def settle(self, pairs: Pairs, verdicts: Verdicts, may_keep: bool) -> None:
+        """Decide each query that its pairs allow, in order, so later ones see the outcome."""
+        labels = np.where(verdicts.scores >= self._threshold, verdicts.labels, UNLIKE)
+        bases, is_match = pairs.bases.data, (labels == MATCH).tobytes()
         starts = np.flatnonzero(np.diff(pairs.queries, prepend=-1, append=-1))
-        status, bases, matching = self._status, pairs.bases.data, is_match.tobytes()
+        queries = pairs.queries[starts[:-1]].tolist()
         chosen = []
-        for query, (start, stop) in zip(
-            pairs.queries[starts[:-1]].tolist(), pairwise(starts.tolist()), strict=True
-        ):
-            tried, is_open = 0, False
-            for pair in range(start, stop):
-                theirs = status[bases[pair]]
-                if theirs == _KEPT and matching[pair]:
-                    status[query] = _DROPPED
-                    chosen.append(pair)
-                    break
-                if theirs == _UNDECIDED:
-                    is_open |= matching[pair] or (stop - start == LISTED and tried < TRIED)
-                tried += theirs == _KEPT
-            else:
-                if may_keep and not is_open and (stop - start < LISTED or tried >= TRIED):
-                    status[query] = _KEPT
-        links = Links(pairs.queries, pairs.bases, scores, verdicts)
+        for query, (start, stop) in zip(queries, pairwise(starts.tolist()), strict=True):
+            theirs = [self._status[base] for base in bases[start:stop]]
+            matching = is_match[start:stop]
+            if (nearest := _nearest_kept_match(theirs, matching)) is not None:
+                self._status[query] = _DROPPED
+                chosen.append(start + nearest)
+            elif may_keep and _is_safe_to_keep(theirs, matching):
+                self._status[query] = _KEPT
+        links = Links(pairs.queries, pairs.bases, verdicts.scores, labels)
         self.matches.append(links.take(np.array(chosen, np.int64)))
         both_kept = (self.status[pairs.queries] == _KEPT) & (self.status[pairs.bases] == _KEPT)
-        self.held.append(links.take(both_kept & (verdicts >= 0)))
+        self.held.append(links.take(both_kept & (labels >= 0)))
+
+
+def _nearest_kept_match(statuses: list[int], matching: bytes) -> int | None:
+    place = matching.find(True)
+    while place >= 0 and statuses[place] != _KEPT:
+        place = matching.find(True, place + 1)
+    return place if place >= 0 else None
+
+
+def _is_safe_to_keep(statuses: list[int], matching: bytes) -> bool:
+    """For a row that matches none of its kept neighbours, given nearest first."""
+    if _UNDECIDED in statuses and _UNDECIDED in compress(statuses, matching):
+        return False  # that match may yet be kept
+    if len(statuses) < LISTED:
+        return True  # there is no other neighbour
+    # Others may lie beyond the list, so the nearest that stay must be known, and be enough.
+    standing = [status for status in statuses if status != _DROPPED]
+    return standing[:TRIED] == [_KEPT] * TRIED
 
 
 def _links(pieces: list[Links]) -> Links:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecsearch.duplicates.guards import REASONS
+from vecsearch.duplicates.judge import REASONS
 from vecsearch.runtime.arrays import Array, Ints, Mask
 
 KINDS = ("exact", "normalised", "semantic")
+EXACT, NORMALISED, SEMANTIC = range(len(KINDS))
 
 
 @dataclass(slots=True)
@@ -40,12 +41,18 @@ class Links(NamedTuple):
     scores: Array
     labels: Array
 
+    @classmethod
+    def none(cls) -> "Links":
+        return cls(*[np.empty(0, np.int64)] * len(cls._fields))
+
     def take(self, chosen: Array | slice) -> "Links":
         return Links(*(column[chosen] for column in self))
 
 
 @dataclass
 class Deduplication:
+    """Which rows stay, and what each of the others repeats. Positions count from 0."""
+
     rows: int
     threshold: float
     dropped: Links = field(repr=False)
@@ -55,6 +62,7 @@ class Deduplication:
 
     @cached_property
     def is_kept(self) -> Mask:
+        """For each row, whether it stays."""
         mask = np.ones(self.rows, bool)
         mask[self.dropped.rows] = False
         return mask
@@ -66,15 +74,18 @@ class Deduplication:
 
     @cached_property
     def duplicates(self) -> list[Duplicate]:
+        """The dropped rows, in input order."""
         columns = zip(*(column.tolist() for column in self.dropped), strict=True)
         return [Duplicate(row, of, score, KINDS[kind]) for row, of, score, kind in columns]
 
     @cached_property
     def held_apart(self) -> list[HeldApart]:
+        """Pairs of kept rows that are close, with the reason why both stay."""
         columns = zip(*(column.tolist() for column in self.held), strict=True)
         return [HeldApart(row, of, score, REASONS[reason]) for row, of, score, reason in columns]
 
     def summary(self) -> dict[str, float]:
+        """The counts of rows by their fate, and the threshold."""
         dropped = len(self.dropped.rows)
         by_kind = np.bincount(self.dropped.labels, minlength=len(KINDS)).tolist()
         return {
@@ -85,3 +96,11 @@ class Deduplication:
             "held_apart": len(self.held.rows),
             "threshold": self.threshold,
         }
+
+
+@dataclass(frozen=True)
+class StoredDuplicates:
+    """`result` goes by positions among an index's documents; `ids` has the id at each."""
+
+    result: Deduplication
+    ids: list[str]

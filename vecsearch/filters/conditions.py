@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import TypeAlias
 
-Where = Mapping[str, Any]
+Where: TypeAlias = Mapping[str, object]
 """A filter as callers write it, such as `{"year": {"$gte": 2020}}`."""
 
 RANGES = ("$gt", "$gte", "$lt", "$lte")

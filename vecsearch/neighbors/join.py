@@ -14,7 +14,7 @@ _SLACK = 1.5  # scales, by which one-byte codes may understate a cosine: seven d
 _SCORES_AT_ONCE = 1 << 21
 
 
-class Rows(NamedTuple):
+class PlacedRows(NamedTuple):
     ranks: Ints  # a row is earlier than those of higher rank
     codes: Codes
     groups: Array  # only rows of one group can pair
@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     is_base: Mask
 
     @classmethod
-    def in_order(cls, pieces: Sequence["Rows"]) -> "Rows":
+    def in_order(cls, pieces: Sequence["PlacedRows"]) -> "PlacedRows":
         codes = pieces[0].codes if len(pieces) == 1 else Codes.join([p.codes for p in pieces])
         columns: list[Any] = [
             codes if i == 1 else np.concatenate([p[i] for p in pieces]) for i in range(7)
@@ -57,14 +57,14 @@ class Pairs(NamedTuple):
 
 
 def near_pairs(
-    pieces: Sequence[Rows], sketched_cells: int, threshold: float, most: int
+    pieces: Sequence[PlacedRows], sketched_cells: int, threshold: float, most: int
 ) -> tuple[Pairs, Ints]:
     """Up to `most` pairs for each query, by rank; and ranks that include every base near a query.
 
     Cells numbered from `sketched_cells` are joined exactly. In the others, only pairs with
     like sketches are scored. Memory stays in proportion to the rows, however near they all are.
     """
-    rows = Rows.in_order(pieces)
+    rows = PlacedRows.in_order(pieces)
     touched = np.zeros(len(rows.ranks), bool)
     found: list[Pairs] = []
     for cell, members in _cells(rows.cells):
@@ -97,7 +97,7 @@ def _cells(cells: Array) -> Iterator[tuple[int, Ints]]:
 
 
 def _exact_pairs(
-    rows: Rows, queries: Ints, bases: Ints, threshold: float, most: int, touched: Mask
+    rows: PlacedRows, queries: Ints, bases: Ints, threshold: float, most: int, touched: Mask
 ) -> Iterator[Pairs]:
     scales = rows.codes.scales
     theirs = rows.codes.values[bases].astype(np.float32)

@@ -12,7 +12,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 from vecsearch.neighbors.codes import Codes
 from vecsearch.neighbors.vectors import CompressedVectors, FlatVectors, Vectors
 from vecsearch.runtime.arrays import Array
-from vecsearch.runtime.files import replacing
+from vecsearch.runtime.safe_files import replacing
 
 # FAISS can be made to open other files by other kinds of index, so only these are read.
 _FLAT, _COMPRESSED = b"IxFI", b"IPfs"

@@ -19,6 +19,17 @@ _FEWEST_DIMENSIONS = 20  # with fewer, four-bit codes tell too few rows apart
 _TRAINING_ROWS = 4096
 _FAISS_SECONDS_PER_CODE = 2.5e-6
 _SCAN_ROWS = 1 << 16
+_CODE_BITS = 4  # for each group of dimensions: what FAISS's fast scan takes
+_TRAINING_ROUNDS = 8
+# Candidates that usually hold the top k in a million rows. They grow slowly with the rows.
+_BASE_DEPTH, _DEPTH_PER_HIT, _DEPTH_GROWTH = 700, 30, 0.4
+_DEPTH_ROWS, _FEWEST_DEPTH_ROWS = 1_000_000, 750_000
+_LEAST_DEPTH, _LEAST_DEPTH_PER_HIT = 50, 3  # in any one set
+_FLAT_SPARE_ROWS = 8  # beyond k, which usually shows that the kth has no tie
+# Scanning the four-bit codes pays only if they spare us enough of the one-byte ones.
+_ROWS_PER_CANDIDATE = 16
+_SCANS_PER_READ = 64  # four-bit rows scanned in the time that a one-byte row is read
+_ALLOWED_PER_CANDIDATE = 4
 _SPARE = 1.5  # times the rows that a selection is expected to need
 # Noise is how far scores stray from their trend, over how far the trend falls across the list.
 _LEAST_NOISE, _USUAL_NOISE, _MOST_NOISE = 1.3, 2.0, 4.0
@@ -143,7 +154,7 @@ class FlatVectors:
         return nonzero_rows(self._rows())
 
     def first_depth(self, k: int, total: int) -> int:
-        return k + 8
+        return k + _FLAT_SPARE_ROWS
 
     def probe(
         self, queries: Floats, depth: int, allowed: Selection, exact: bool, surprise: float
@@ -164,17 +175,17 @@ class CompressedVectors:
     @classmethod
     def build(cls, codes: Codes) -> "CompressedVectors":
         dim = codes.values.shape[1]
-        width = max(4 if dim > 128 else 2 if dim > 40 else 1, -(-dim // 256))
+        width = _group_width(dim)
         groups = -(-dim // width)
         # Distance orders unit vectors as the inner product does, but its error shrinks as they
         # get closer. Self-trained vectors, which all point much the same way, need that.
-        plain = faiss.IndexPQ(groups * width, groups, 4, faiss.METRIC_L2)
-        plain.pq.cp.niter, plain.pq.cp.min_points_per_centroid = 8, 1
+        plain = faiss.IndexPQ(groups * width, groups, _CODE_BITS, faiss.METRIC_L2)
+        plain.pq.cp.niter, plain.pq.cp.min_points_per_centroid = _TRAINING_ROUNDS, 1
         # Training on these very rows keeps the quantiser in step with a drifting corpus.
         sample = np.random.default_rng(0).integers(len(codes), size=_TRAINING_ROWS)
         single_threaded(plain.train, _padded(codes[sample].decode(), plain.d))
 
-        centroids = faiss.vector_to_array(plain.pq.centroids).reshape(groups, 16, width)
+        centroids = faiss.vector_to_array(plain.pq.centroids).reshape(groups, 2**_CODE_BITS, width)
         centroids = np.ascontiguousarray(centroids.transpose(1, 2, 0))
         compiled = jit.worth_compiling(len(codes) * _FAISS_SECONDS_PER_CODE)
 
@@ -202,21 +213,21 @@ class CompressedVectors:
 
     def first_depth(self, k: int, total: int) -> int:
         """This set's share of the candidates that usually hold the top k of `total` rows."""
-        overall = (700 + 30 * k) * max(total / 1e6, 0.75) ** 0.4
-        return int(max(overall * len(self) / total, 3 * k + 50))
+        growth = (max(total, _FEWEST_DEPTH_ROWS) / _DEPTH_ROWS) ** _DEPTH_GROWTH
+        overall = (_BASE_DEPTH + _DEPTH_PER_HIT * k) * growth
+        return int(max(overall * len(self) / total, _LEAST_DEPTH + _LEAST_DEPTH_PER_HIT * k))
 
     def probe(
         self, queries: Floats, depth: int, allowed: Selection, exact: bool, surprise: float
     ) -> Candidates:
         """`surprise` is the standard deviations by which an unlisted row may beat its estimate."""
         depth = min(depth, allowed.count)
-        # Reading a one-byte row costs as much as scanning sixty four-bit ones.
         if (
             exact
             or surprise == np.inf
             or self.index.d < _FEWEST_DIMENSIONS
-            or len(self) < 16 * depth
-            or allowed.count < max(len(self) // 64, 4 * depth)
+            or len(self) < _ROWS_PER_CANDIDATE * depth
+            or allowed.count < max(len(self) // _SCANS_PER_READ, _ALLOWED_PER_CANDIDATE * depth)
         ):
             return self._probe_all(queries, depth, allowed, exact)
         scan = _scan if allowed.count == len(self) or _fast_scan_can_select() else _scan_then_select
@@ -252,6 +263,12 @@ class CompressedVectors:
 
 
 Vectors = FlatVectors | CompressedVectors
+
+
+def _group_width(dim: int) -> int:
+    """How many dimensions share a code. Short vectors need finer codes to tell rows apart."""
+    wanted = 4 if dim > 128 else 2 if dim > 40 else 1
+    return max(wanted, -(-dim // 256))  # with more groups, the scan's 16-bit sums would overflow
 
 
 def _largest(scores: Floats, count: int) -> tuple[Floats, Array]:

@@ -54,8 +54,8 @@ def _compiled_before() -> bool:
 
     package = Path(__file__).parent.parent
     places = [
-        (Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("numba")), "embedding_*"),
-        (package, "embedding/__pycache__"),
+        (Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("numba")), "encoding_*"),
+        (package, "encoding/__pycache__"),
     ]
     return any(any(root.glob(f"{folder}/kernels.pool-*.nbi")) for root, folder in places)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vecsearch.errors import StorageError, UsageError
-from vecsearch.layout import DATA_FILE, DATABASE_FILES
-from vecsearch.runtime.files import StrPath
+from vecsearch.index_files import DATA_FILE, DATABASE_FILES
+from vecsearch.runtime.safe_files import StrPath
 
 
 def check_outputs(

@@ -6,13 +6,20 @@ passed to further tasks, so large results never have to come back to the caller.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from vecsearch.errors import UsageError
 from vecsearch.runtime import threads
 from vecsearch.runtime.extras import require
 
 Handle = Any
+
+
+class DaskClient(Protocol):
+    """A `dask.distributed.Client`."""
+
+    @property
+    def persist(self) -> object: ...
 
 
 class _Task(NamedTuple):
@@ -87,10 +94,10 @@ def _large_graphs_expected() -> Any:
     return dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"})
 
 
-def workers_for(client: Any) -> Workers:
+def workers_for(client: DaskClient | None) -> Workers:
     if client is None:
         return Workers()
-    if not hasattr(client, "persist"):
+    if not isinstance(client, require("distributed", "dask", "Running on a cluster").Client):
         raise UsageError("client must be a dask.distributed Client.")
     return _DaskWorkers(client)
 

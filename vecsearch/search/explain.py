@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from vecsearch.embedding.encoder import Encoder
-from vecsearch.records import Explanation, WordMatch
+from vecsearch.encoding.encoder import Encoder
+from vecsearch.results import Explanation, WordMatch
 from vecsearch.runtime.arrays import SCORE_DECIMALS, Array, nonzero_rows, slices
 
 _LISTED_PAIRS = 400  # all of them, for sentences

@@ -5,30 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from vecsearch.cache.view import View
-from vecsearch.records import Hit
+from vecsearch.models.reranker import Reranker, blend
+from vecsearch.results import Hit
 from vecsearch.runtime.arrays import Floats
 from vecsearch.runtime.feedback import counted, excerpt, log
-from vecsearch.search.candidates import Candidates, fuse
 from vecsearch.search.explain import explain
-from vecsearch.search.request import Request
-from vecsearch.store.snapshot import Snapshot
+from vecsearch.search.reader import Reader
+from vecsearch.search.request import SearchRequest
+from vecsearch.search.retrieval import Retrieval, fuse
 
 RERANKED = 20
 _DEEPER = 5
 
 
-def search(
-    snapshot: Snapshot, view: View, texts: Sequence[str], request: Request
-) -> list[list[Hit]]:
-    if not snapshot.state.documents:
+def search(reader: Reader, texts: Sequence[str], request: SearchRequest) -> list[list[Hit]]:
+    if not reader.documents:
         return [[] for _ in texts]
-    queries = view.encoder.encode(texts)
-    results = _ranked(snapshot, view, texts, queries, request)
+    queries = reader.encoder.encode(texts)
+    results = _ranked(reader, texts, queries, request)
     if request.explain:
         for text, hits in zip(texts, results, strict=True):
             for hit in hits:
-                hit.explanation = explain(view.encoder, text, hit.text, hit.score)
+                hit.explanation = explain(reader.encoder, text, hit.text, hit.score)
     if not all(results):
         unknown = np.flatnonzero(~queries.any(axis=1)).tolist()
         if lost := [texts[i] for i in unknown if not results[i]]:
@@ -43,55 +41,52 @@ def search(
 
 
 def _ranked(
-    snapshot: Snapshot, view: View, texts: Sequence[str], queries: Floats, request: Request
+    reader: Reader, texts: Sequence[str], queries: Floats, request: SearchRequest
 ) -> list[list[Hit]]:
-    candidates = Candidates(snapshot, view, view.matching(snapshot, request.where), request)
+    retrieval = Retrieval(reader, request)
     depth = request.k + (request.without is not None)
     if request.rerank:
         depth = max(depth, RERANKED)
     if request.collapse:
         depth *= _DEEPER
-    documents = snapshot.state.documents
+    documents = reader.documents
     results = []
-    for i, found in enumerate(candidates.best(texts, queries, min(depth, documents))):
+    for i, found in enumerate(retrieval.best(texts, queries, min(depth, documents))):
         reach = depth
         while True:
-            hits = _refined(view, texts[i], found, request)
+            hits = _refined(reader, texts[i], found, request)
             below_floor = request.mode == "vector" and found and _too_low(found[-1], request)
             # To count the last group's duplicates, go on until the next group starts.
             if len(hits) >= request.k + request.collapse or len(found) < reach or below_floor:
                 break
             reach *= _DEEPER
-            [found] = candidates.best(texts[i : i + 1], queries[i : i + 1], min(reach, documents))
+            [found] = retrieval.best(texts[i : i + 1], queries[i : i + 1], min(reach, documents))
         results.append(hits[: request.k])
     return results
 
 
-def _too_low(hit: Hit, request: Request) -> bool:
+def _too_low(hit: Hit, request: SearchRequest) -> bool:
     return request.min_score is not None and hit.score < request.min_score
 
 
-def _refined(view: View, text: str, hits: list[Hit], request: Request) -> list[Hit]:
+def _refined(reader: Reader, text: str, hits: list[Hit], request: SearchRequest) -> list[Hit]:
     if request.without is not None or request.min_score is not None:
         hits = [hit for hit in hits if hit.id != request.without and not _too_low(hit, request)]
     if request.collapse:
-        hits = _collapsed(view, hits)
+        hits = _collapsed(reader, hits)
     if request.rerank and hits:
         hits = _reranked(text, hits[: max(request.k + 1, RERANKED)], request)
     return hits
 
 
-def _collapsed(view: View, hits: list[Hit]) -> list[Hit]:
-    from vecsearch.duplicates.texts import deduplicate
+def _collapsed(reader: Reader, hits: list[Hit]) -> list[Hit]:
+    from vecsearch.duplicates.collapsing import collapse
 
-    result = deduplicate([hit.text for hit in hits], model=view.encoder)
-    counts = np.bincount([duplicate.of for duplicate in result.duplicates], minlength=len(hits))
-    return [replace(hits[kept], duplicates=int(counts[kept])) for kept in result.kept]
+    groups = collapse([hit.text for hit in hits], reader.encoder)
+    return [replace(hits[first], duplicates=len(others)) for first, others in groups.items()]
 
 
-def _reranked(text: str, hits: list[Hit], request: Request) -> list[Hit]:
-    from vecsearch.embedding.transformer import Reranker, blend
-
+def _reranked(text: str, hits: list[Hit], request: SearchRequest) -> list[Hit]:
     opinions = Reranker.load(request.rerank).score(text, [hit.text for hit in hits])
     scores = blend(np.array([hit.score for hit in hits]), opinions)
     if request.mode == "hybrid":

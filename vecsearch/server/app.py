@@ -1,9 +1,10 @@
 """The ASGI app."""
 
+from __future__ import annotations
+
 import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,8 +13,9 @@ from fastapi.staticfiles import StaticFiles
 
 from vecsearch import __version__, errors
 from vecsearch.index import Index
+from vecsearch.models.reranker import Reranker, RerankerLike
 from vecsearch.runtime.feedback import printable
-from vecsearch.runtime.files import StrPath
+from vecsearch.runtime.safe_files import StrPath
 from vecsearch.server import routes
 from vecsearch.server.guard import Guard
 
@@ -34,7 +36,7 @@ def create_app(
     writable: bool = False,
     token: str | None = None,
     allowed_hosts: Sequence[str] = (),
-    rerank: Any = False,
+    rerank: RerankerLike = False,
 ) -> FastAPI:
     """An app to run, or to mount in your own.
 
@@ -45,15 +47,13 @@ def create_app(
         rerank: Let requests ask for reranking, by this model (True for the default).
     """
     if writable and not token:
-        raise errors.UsageError("Writing needs a token: use --token, or set VECSEARCH_TOKEN.")
+        raise errors.UsageError("Writing needs a token: use `token=`, or set VECSEARCH_TOKEN.")
     if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii() and " " not in token):
         raise errors.UsageError(
             f"A token needs {_SHORTEST_TOKEN} or more ASCII characters, and no space."
         )
     served = index if isinstance(index, Index) else Index.open(index)
     if rerank:
-        from vecsearch.embedding.transformer import Reranker
-
         rerank = Reranker.load(rerank)
 
     # FastAPI's own docs pages load scripts from other hosts.

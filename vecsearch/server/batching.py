@@ -6,7 +6,7 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 
 from vecsearch.index import Index
-from vecsearch.records import Hit
+from vecsearch.results import Hit
 from vecsearch.runtime.feedback import collecting_notices
 
 _MOST_AT_ONCE = 64

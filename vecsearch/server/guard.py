@@ -62,7 +62,7 @@ class Guard:
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = _without_port(host)
         if not (name in _LOOPBACK or name in self._named or ANY_HOST in self._named):
-            return 403, "This server doesn't answer to that Host; start it with --allow-host."
+            return 403, "This server doesn't answer to that Host; add it to allowed_hosts."
         if (origin := headers.get(b"origin")) is not None:
             site = origin.decode("latin-1").lower().partition("://")[2]
             behind_proxy = site in self._named and site not in _LOOPBACK

@@ -12,10 +12,11 @@ from fastapi import FastAPI, HTTPException, Query
 from fastapi.responses import Response
 from starlette.concurrency import run_in_threadpool
 
+from vecsearch.documents import Document
 from vecsearch.errors import LimitError, UsageError
 from vecsearch.filters.parsing import from_expressions
 from vecsearch.index import Index
-from vecsearch.records import Document, Hit, WriteReport
+from vecsearch.results import Hit, WriteReport
 from vecsearch.runtime.feedback import collecting_notices
 from vecsearch.server import schemas
 from vecsearch.server.batching import Batcher
@@ -34,7 +35,7 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
 
     def options_of(request: schemas.Options, where: Any) -> dict[str, Any]:
         if request.rerank and not reranker:
-            raise UsageError("This server doesn't rerank; start it with --rerank.")
+            raise UsageError("This server doesn't rerank; it must be started with rerank.")
         return request.model_dump(include=_SEARCH_OPTIONS) | {
             "where": where,
             "rerank": request.rerank and reranker,
@@ -104,7 +105,9 @@ def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
 
     async def write(change: Callable[[], Any]) -> Any:
         if not writable:
-            raise HTTPException(403, "This server is read-only; start it with --write and a token.")
+            raise HTTPException(
+                403, "This server is read-only; it must be started as writable, with a token."
+            )
         return await asyncio.wrap_future(writer.submit(change))
 
     def written(report: WriteReport) -> Response:

@@ -1,5 +1,7 @@
 """Running the app under uvicorn."""
 
+from __future__ import annotations
+
 import asyncio
 import gc
 import logging
@@ -11,6 +13,7 @@ from typing import Any
 
 from vecsearch.errors import UsageError, VecsearchError
 from vecsearch.index import Index
+from vecsearch.models.reranker import RerankerLike
 from vecsearch.runtime import jit
 from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import log
@@ -26,9 +29,10 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     *,
+    writable: bool = False,
     token: str | None = None,
     allowed_hosts: Sequence[str] = (),
-    **settings: Any,
+    rerank: RerankerLike = False,
 ) -> None:
     """Serve until interrupted. The other arguments are `create_app`'s."""
     uvicorn = require("uvicorn", "serve", "Serving")
@@ -37,11 +41,11 @@ def serve(
     if not is_local and not token:
         raise UsageError(
             f"Listening on {host or 'every address'} needs a token: "
-            "use --token, or set VECSEARCH_TOKEN."
+            "use `token=`, or set VECSEARCH_TOKEN."
         )
     # Elsewhere the machine's names aren't known, and it is the token that keeps strangers out.
     hosts = [host, *allowed_hosts] if is_local or allowed_hosts else [ANY_HOST]
-    app = create_app(index, token=token, allowed_hosts=hosts, **settings)
+    app = create_app(index, writable=writable, token=token, allowed_hosts=hosts, rerank=rerank)
     if len(index) > _WORTH_COMPILING:
         jit.always_compile()  # now, and not in the middle of someone's query
     index.info()  # opens the vectors
@@ -52,7 +56,7 @@ def serve(
         )
     except OSError as error:
         raise VecsearchError(
-            f"Can't listen on {host}:{port} ({error.strerror}); try another --port."
+            f"Can't listen on {host}:{port} ({error.strerror}); try another `port=`."
         ) from error
     with listener, suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

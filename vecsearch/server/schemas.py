@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from vecsearch.search.request import Mode
+from vecsearch.option_values import Mode
 
 MOST_HITS = 1_000
 MOST_QUERIES = 1_000
@@ -28,7 +28,7 @@ class Options(_Strict):
     exact: bool = False
     explain: bool = False
     collapse: bool = False
-    rerank: bool = Field(False, description="Needs a server started with --rerank.")
+    rerank: bool = Field(False, description="Needs a server that was started with rerank.")
 
 
 class Search(Options):

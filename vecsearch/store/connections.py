@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from vecsearch.errors import IndexNotFoundError, StorageError, UsageError
-from vecsearch.layout import DATABASE
-from vecsearch.runtime.files import sqlite_uri
-from vecsearch.store import folder as files
+from vecsearch.index_files import DATABASE
+from vecsearch.runtime.safe_files import sqlite_uri
+from vecsearch.store import folder
 
 _OLDEST_SQLITE = (3, 34)
 _FORK_WAIT_SECONDS = 5.0
@@ -96,7 +96,7 @@ class Connection:
         if code == sqlite3.SQLITE_BUSY:
             return BusyError(f"The index at {self.folder} is locked by another process.")
         if code in _DAMAGE and not isinstance(error, sqlite3.ProgrammingError):
-            return files.damaged(self.folder, str(error)[:100])
+            return folder.damaged(self.folder, str(error)[:100])
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             return StorageError(f"Can't write to {self.folder}: {error}; free some disk space.")
         return StorageError(f"Can't use the index at {self.folder}: {error}.")
@@ -166,7 +166,7 @@ class Pool:
                 f"This process was forked while the index at {self.folder} was in use, which "
                 'SQLite does not allow; start workers with multiprocessing\'s "spawn".'
             )
-        files.check_no_links(self.folder)
+        folder.check_no_links(self.folder)
         # Reading a WAL database takes a shared-memory file, which a read-only folder can't get.
         # With no log to read, it can be taken as unchanging for the length of one operation.
         read_only = not os.access(self.folder, os.W_OK)

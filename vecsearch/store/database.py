@@ -16,11 +16,10 @@ from vecsearch.errors import (
     StorageError,
     UsageError,
 )
-from vecsearch.layout import DATABASE
+from vecsearch.index_files import DATABASE
 from vecsearch.runtime.feedback import log
-from vecsearch.runtime.files import sync
-from vecsearch.store import folder as files
-from vecsearch.store import keywords, schema
+from vecsearch.runtime.safe_files import sync
+from vecsearch.store import folder, keywords, schema
 from vecsearch.store.connections import BusyError, Connection, Pool
 from vecsearch.store.snapshot import Snapshot, read_state
 from vecsearch.store.transaction import Transaction
@@ -75,7 +74,7 @@ class Database:
                 if state and not replace:
                     raise IndexExistsError(
                         f"There is already an index at {self.folder}; to start over, "
-                        "use --replace (replace=True in Python)."
+                        "use `replace=True`."
                     )
                 transaction = Transaction.starting_over(connection, state)
                 with self._committing(connection, transaction):
@@ -162,7 +161,7 @@ class Database:
     def _remove_unused_files(self, connection: Connection) -> None:
         models = [name for (name,) in connection.run("SELECT model FROM state")]
         segments = [name for (name,) in connection.run("SELECT name FROM segments")]
-        files.remove_unused(self.folder, segments, models)
+        folder.remove_unused(self.folder, segments, models)
 
     def _empty_log(self, connection: Connection, milliseconds: int = 0) -> bool:
         """While it waits, writers are held off, so that a stream of readers can move on."""
@@ -177,16 +176,16 @@ class Database:
         kinds = {kind for (kind,) in connection.run("SELECT type FROM sqlite_master")}
         if not kinds and not version:
             # Tables are made before any other file, so with other files here they were lost.
-            if files.own_files(self.folder) and connection.value("PRAGMA journal_mode") != "wal":
-                raise files.damaged(self.folder, "its database is empty")
+            if folder.own_files(self.folder) and connection.value("PRAGMA journal_mode") != "wal":
+                raise folder.damaged(self.folder, "its database is empty")
             if not create:
                 self._not_found()
         elif application != schema.APPLICATION_ID:
-            raise files.damaged(self.folder, f"{DATABASE} is not a vecsearch database")
+            raise folder.damaged(self.folder, f"{DATABASE} is not a vecsearch database")
         elif version > schema.FORMAT_VERSION:
             self._too_new(version)
         elif not kinds <= {"table", "index"}:
-            raise files.damaged(self.folder, "its database has triggers or views")
+            raise folder.damaged(self.folder, "its database has triggers or views")
         connection.run("ROLLBACK")
         if not connection.verified:
             connection.run(keywords.OPEN_POSTINGS)
@@ -221,7 +220,7 @@ class Database:
                 return True
             if not self.folder.is_dir():
                 raise IndexExistsError(f"{self.folder} is a file; choose another name.")
-            foreign = files.foreign_files(self.folder)
+            foreign = folder.foreign_files(self.folder)
         except OSError as error:
             raise StorageError(f"Can't create {self.folder}: {error.strerror}.") from error
         if foreign and not (self.folder / DATABASE).exists():
@@ -241,8 +240,8 @@ class Database:
                     self._lock(connection, wait=False)
                     if version and read_state(connection):
                         return
-                    files.remove_unused(self.folder, (), ())
-                    files.remove_database(self.folder)
+                    folder.remove_unused(self.folder, (), ())
+                    folder.remove_database(self.folder)
                     connection.verified = False
                 finally:
                     self._pool.give_back(connection)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vecsearch.errors import IndexDamagedError
-from vecsearch.layout import DATA_FILE, DATABASE_FILES
+from vecsearch.index_files import DATA_FILE, DATABASE_FILES
 from vecsearch.runtime import scratch
 
 # What a killed write can leave: a folder of drafts, or in format 1 a draft, ours or safetensors'.

@@ -3,18 +3,29 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places, decode_all
 from vecsearch.runtime.arrays import Array, Ints, Mask, slices
-from vecsearch.store import folder as files
+from vecsearch.store import folder
 from vecsearch.store.connections import Connection
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
-Row = tuple[int, str, str, str]  # position, id, text, metadata
+
+
+class Row(NamedTuple):
+    """A stored document."""
+
+    position: int
+    id: str
+    text: str
+    metadata: str  # JSON
+
+
+_ROW_COLUMNS = ", ".join(Row._fields)
 
 
 @dataclass(slots=True)
@@ -104,7 +115,7 @@ class Snapshot:
         try:
             return [Segment.unpack(*row) for row in rows]
         except (zlib.error, TypeError, ValueError) as error:
-            raise files.damaged(self.connection.folder, "its list of vector files") from error
+            raise folder.damaged(self.connection.folder, "its list of vector files") from error
 
     def changes(self) -> Ints:
         """The positions written or deleted since the segments last changed."""
@@ -130,20 +141,23 @@ class Snapshot:
 
     def rows_at(self, positions: Sequence[int] | Array) -> list[Row]:
         """The documents at these positions, in position order."""
-        return self._select("position, id, text, metadata", positions)
+        return list(map(Row._make, self._select(_ROW_COLUMNS, positions)))
 
     def rows_with(self, ids: Sequence[str]) -> dict[str, Row]:
         found = {}
         for block in slices(len(ids), BATCH_ROWS):
             rows, values = bound_rows(ids[block])
-            sql = f"SELECT position, id, text, metadata FROM documents WHERE id IN ({rows})"
-            found.update({row[1]: row for row in self.connection.run(sql, values)})
+            sql = f"SELECT {_ROW_COLUMNS} FROM documents WHERE id IN ({rows})"
+            found.update({row.id: row for row in map(Row._make, self.connection.run(sql, values))})
         return found
 
     def texts_at(self, positions: Array) -> Iterator[list[str]]:
         """The texts at ascending positions, which must all exist, a block at a time."""
         for rows in self._blocks("text", positions):
             yield [text for (text,) in rows]
+
+    def metadata_of(self, rows: Sequence[Row]) -> list[dict[str, Any]]:
+        return self.decode([row.metadata for row in rows])
 
     def metadata_at(self, positions: Array) -> Iterator[list[dict[str, Any]]]:
         for rows in self._blocks("metadata", positions):
@@ -159,7 +173,7 @@ class Snapshot:
         try:
             return decode_all(metadata)
         except (msgspec.DecodeError, TypeError, RecursionError) as error:
-            raise files.damaged(self.connection.folder, "some metadata is not JSON") from error
+            raise folder.damaged(self.connection.folder, "some metadata is not JSON") from error
 
     def _select(self, columns: str, positions: Sequence[int] | Array) -> list[Any]:
         sql = f"SELECT {columns} FROM documents WHERE position {IN_LIST} ORDER BY position"
@@ -175,11 +189,11 @@ class Snapshot:
             else:
                 rows = self._select(columns, block)
             if len(rows) != len(block):
-                raise files.damaged(self.connection.folder, "documents are missing")
+                raise folder.damaged(self.connection.folder, "documents are missing")
             yield rows
             start += size
             # Long documents come in smaller blocks.
-            typical = 1 + sum(len(row[0]) for row in rows[:64]) // len(rows[:64])
+            typical = 1 + sum(len(first) for first, *_ in rows[:64]) // len(rows[:64])
             size = max(1, min(4 * size, BATCH_ROWS, BATCH_CHARACTERS // typical))
 
     def problems(self) -> list[str]:

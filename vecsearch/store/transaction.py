@@ -20,6 +20,7 @@ from vecsearch.store.snapshot import (
     as_json,
     bound_rows,
 )
+from vecsearch.text.keyword_spelling import respell_all
 
 _KEYWORD_ROWS = 1 << 17  # each statement makes one FTS5 segment, so they are few and large
 # FTS5 only marks a text's words as removed. Dropping them means rewriting all keywords, which
@@ -49,7 +50,7 @@ class Transaction(Snapshot):
 
     def append(self, ids: Sequence[str], texts: Sequence[str], metadata: Sequence[str]) -> bool:
         """Store at most BATCH_ROWS rows from `end` on. If an id is taken, none, and say False."""
-        rows, values = bound_rows(ids, metadata, texts, keywords.respell_all(texts))
+        rows, values = bound_rows(ids, metadata, texts, respell_all(texts))
         try:
             self.connection.run(
                 f"INSERT INTO documents(id, metadata, text, respelled) {rows}", values
@@ -63,11 +64,11 @@ class Transaction(Snapshot):
         return True
 
     def overwrite(self, positions: list[int], texts: list[str], metadata: list[str]) -> None:
-        stored = {position: text for position, _, text, _ in self.rows_at(positions)}
+        stored = {row.position: row.text for row in self.rows_at(positions)}
         reworded = [p for p, text in zip(positions, texts, strict=True) if text != stored[p]]
         listed = self._forget(reworded)
         # A row that keeps its text keeps its spelling, from which its keywords were made.
-        rows, values = bound_rows(positions, metadata, texts, keywords.respell_all(texts))
+        rows, values = bound_rows(positions, metadata, texts, respell_all(texts))
         self.connection.run(
             "UPDATE documents SET metadata = column2, text = column3, "
             "respelled = CASE text WHEN column3 THEN respelled ELSE column4 END "

@@ -10,14 +10,14 @@ import numpy as np
 
 from vecsearch.batches import NO_METADATA, Batch, Places, decode_all, merged_metadata, same_metadata
 from vecsearch.errors import ConflictError, InputError
-from vecsearch.records import WriteReport
+from vecsearch.results import WriteReport
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.store.snapshot import Row
 from vecsearch.store.transaction import Transaction
 
 # For an id that is stored: refuse other content, change what is given, or replace the whole.
-Mode = Literal["add", "update", "mirror"]
+WriteMode = Literal["add", "update", "mirror"]
 OnAppend = Callable[[int, list[str]], None]  # the first position, and the texts from there on
 
 
@@ -28,9 +28,9 @@ class _Appended(NamedTuple):
 
 
 class Upsert:
-    """Writes the batches of one call."""
+    """Writer the batches of one call."""
 
-    def __init__(self, transaction: Transaction, mode: Mode, on_append: OnAppend) -> None:
+    def __init__(self, transaction: Transaction, mode: WriteMode, on_append: OnAppend) -> None:
         self.report = WriteReport()
         self._transaction = transaction
         self._overwrite = mode != "add"
@@ -47,7 +47,7 @@ class Upsert:
             row = batch.ids.index(None) if batch.ids else 0
             raise InputError(
                 f"{batch.places[row]}: update needs an id for every document; "
-                "name the id column with --id, or use add."
+                "name the id column with `id=`, or use add."
             )
         if not self._append(batch):
             self._append(self._without_known_ids(batch), certain=True)
@@ -114,7 +114,7 @@ class Upsert:
         for row, given in enumerate(batch.ids):
             earlier = chosen.setdefault(given or row, row)
             if self._merges and (earlier != row or given in stored):
-                old = metadata[earlier] if earlier != row else stored[str(given)][3]
+                old = metadata[earlier] if earlier != row else stored[str(given)].metadata
                 metadata[row] = merged_metadata(old, metadata[row], batch.places, row)
             if earlier == row:
                 continue
@@ -142,7 +142,9 @@ class Upsert:
                 self._count_replacement(position, key, batch.places[row])
                 changed[position] = row
         if changed:
-            if any(stored[str(batch.ids[row])][2] != batch.texts[row] for row in changed.values()):
+            if any(
+                stored[str(batch.ids[row])].text != batch.texts[row] for row in changed.values()
+            ):
                 _check_guess(batch, list(stored.values()))
             texts = [batch.texts[row] for row in changed.values()]
             self._transaction.overwrite(
@@ -192,15 +194,15 @@ def _check_guess(batch: Batch, stored: list[Row]) -> None:
     """A file of ids and labels has no texts, and its labels must not take their place."""
     if batch.guessed_column is None:
         return
-    keys = {key.casefold() for row in decode_all(row[3] for row in stored) for key in row}
-    old = sum(len(row[2]) for row in stored) / len(stored)
+    keys = {key.casefold() for row in decode_all(row.metadata for row in stored) for key in row}
+    old = sum(len(row.text) for row in stored) / len(stored)
     new = sum(map(len, batch.texts)) / len(batch)
     is_label = all(len(text.split()) <= 2 for text in batch.texts) and new < old / 2
     if is_label or batch.guessed_column.partition(".")[0].casefold() in keys:
         raise InputError(
             f"{batch.places[0]}: update needs each document's text, and the column "
             f"{excerpt(batch.guessed_column)} looks like metadata; add the texts, or if it does "
-            "hold them, name it with --text."
+            "hold them, name it with `text=`."
         )
 
 

@@ -1,0 +1,199 @@
+"""Commands that read an index."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from vecsearch.cli import options, output
+from vecsearch.cli.index_names import home, index_names
+from vecsearch.cli.options import InputOptions, open_index
+from vecsearch.cli.output import Record
+from vecsearch.cli.terminal import notify
+from vecsearch.errors import VecsearchError
+from vecsearch.option_values import MODES
+
+_HIT_COLUMNS = ("id", "score", "text")
+
+
+@click.command()
+@options.index_argument
+@click.argument("words", metavar="[TEXT]", nargs=-1)
+@click.option("--like", metavar="ID", help="Find documents like a stored one.")
+@click.option(
+    "--from", "source", metavar="SOURCE", help="Run one query for each document of a file."
+)
+@click.option(
+    "-k", type=options.POSITIVE, default=10, metavar="N", help="How many hits. [default: 10]"
+)
+@options.where_option
+@click.option("--min-score", type=float, metavar="S", help="Leave out hits with a lower cosine.")
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    default="vector",
+    help="By meaning, by words, or both. [default: vector]",
+)
+@click.option("--exact", is_flag=True, help="Guarantee the true top k on a large index.")
+@click.option("--explain", is_flag=True, help="Show which words matched, and by how much.")
+@click.option("--collapse", is_flag=True, help="Fold near-duplicate hits into one.")
+@options.rerank_options
+@options.input_options
+@options.output_options
+def query(
+    name: str,
+    words: tuple[str, ...],
+    like: str | None,
+    source: str | None,
+    inputs: InputOptions,
+    form: str | None,
+    **search: Any,
+) -> None:
+    """Find the documents most like a text.
+
+    \b
+      vecsearch query faq "how do I reset my password?"
+      vecsearch query tweets "flight delayed" -k 5 --where "year>=2020" --mode hybrid
+      vecsearch query faq --like 42 --explain
+      vecsearch query faq --from questions.txt --nl
+    """
+    options.exactly_one(**{"TEXT": words, "--like": like, "--from": source})
+    index = open_index(name)
+    if source is None:
+        hits = (
+            index.search(" ".join(words), **search)
+            if like is None
+            else index.search_like(like, **search)
+        )
+        output.show_rows(form, [hit.as_dict() for hit in hits], _print_hits, _HIT_COLUMNS)
+        return
+
+    def results() -> Iterator[Record]:
+        for batch in inputs.read(source).batches():
+            found = index.search_many(batch.texts, **search)
+            for text, key, hits in zip(
+                batch.texts, batch.ids or [None] * len(batch), found, strict=True
+            ):
+                named = {"query_id": key} if key else {}
+                yield {"query": text, **named, "hits": [hit.as_dict() for hit in hits]}
+
+    if form == "csv":
+        rows = (
+            {k: v for k, v in r.items() if k != "hits"} | hit
+            for r in results()
+            for hit in r["hits"] or [{}]
+        )
+        output.show_rows(form, rows, columns=("query", *_HIT_COLUMNS))
+    else:
+        output.show_rows(form, results(), _print_results)
+
+
+def _print_hits(hits: list[Record]) -> None:
+    output.print_documents(hits)
+    if not hits:
+        notify("No hits.")
+
+
+def _print_results(results: list[Record]) -> None:
+    for result in results:
+        output.say(" ".join(result["query"].split()), underline=True)
+        output.print_documents(result["hits"])
+        output.say("" if result["hits"] else "No hits.\n")
+
+
+@click.command()
+@options.index_argument
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@options.output_options
+def get(name: str, ids: tuple[str, ...], form: str | None) -> None:
+    """Show documents by id.
+
+    \b
+      vecsearch get faq 12 13 --json
+    """
+    documents = open_index(name).get_many(ids)
+    output.show_rows(form, [document.as_dict() for document in documents], output.print_documents)
+
+
+@click.command()
+@options.index_argument
+@options.where_option
+@options.output_options
+def export(name: str, where: Any, form: str | None) -> None:
+    """Print every document, as JSON lines that build reads back whole.
+
+    \b
+      vecsearch export faq > faq.jsonl
+      vecsearch export tweets --where lang=en --csv
+    """
+    from vecsearch.writers.tables import flattened
+
+    documents = open_index(name).documents(where=where)
+    if form == "csv":  # read twice, since the header needs every key and the rows may be many
+        columns = {"id": None, "text": None} | {
+            k: None for d in documents for k in flattened(d.as_dict())
+        }
+        output.show_csv(list(columns), (flattened(document.as_dict()) for document in documents))
+    else:
+        output.show_rows(form or "nl", (document.as_dict() for document in documents))
+
+
+@click.command()
+@options.index_argument
+@options.output_options
+def info(name: str, form: str | None) -> None:
+    """Describe an index.
+
+    \b
+      vecsearch info faq --json
+    """
+    facts = open_index(name).info()
+
+    def for_people() -> None:
+        shown = facts | {"size": output.human_size(facts["bytes"])}
+        for key, value in shown.items():
+            if key != "bytes":
+                output.say(
+                    f"{key.replace('_', ' '):21}{format(value, ',' if type(value) is int else '')}"
+                )
+
+    output.show_one(form, dict(facts), for_people)
+
+
+@click.command("list")
+@options.output_options
+def list_indexes(form: str | None) -> None:
+    """List the indexes in ./indexes, or in $VECSEARCH_HOME.
+
+    \b
+      vecsearch list
+    """
+    rows = []
+    for name in index_names():
+        try:
+            with open_index(name) as index:
+                facts = {
+                    "documents": len(index),
+                    "bytes": index.size_in_bytes,
+                    "model": index.encoder.name,
+                }
+                rows.append({"name": name, **facts})
+        except VecsearchError as error:
+            notify(str(error))
+
+    def table(rows: list[Record]) -> None:
+        output.print_table(
+            [
+                {
+                    "name": r["name"],
+                    "documents": r["documents"],
+                    "size": output.human_size(r["bytes"]),
+                    "model": r["model"],
+                }
+                for r in rows
+            ]
+        )
+        if not rows:
+            notify(f"There are no indexes in {home()}; make one with vecsearch build.")
+
+    output.show_rows(form, rows, table, ("name", "documents", "bytes", "model"))

@@ -1,0 +1,53 @@
+"""A document, and the forms in which callers can give many."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+Metadata: TypeAlias = dict[str, Any]
+"""Keys with values that JSON can hold."""
+
+
+@dataclass(slots=True)
+class Document:
+    """A text, with an id (given by the index if None) and metadata that JSON can hold."""
+
+    text: str
+    id: str | None = None
+    metadata: Metadata = field(default_factory=dict)
+
+    def as_dict(self) -> dict[str, object]:
+        """The document as `export` writes it."""
+        return {"id": self.id, "text": self.text, "metadata": self.metadata}
+
+
+class Frame(Protocol):
+    """A pandas or Polars data frame."""
+
+    @property
+    def columns(self) -> Iterable[object]: ...
+
+    def __len__(self) -> int: ...
+
+
+class DocumentStore(ABC):
+    """What holds documents and can stream them as a `Source`: an `Index`."""
+
+    @abstractmethod
+    def documents(self) -> Iterable[Document]: ...
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self.documents())
+
+
+Documents: TypeAlias = (
+    Iterable[str | Document | Mapping[str, object]] | Document | Frame | os.PathLike[str]
+)
+"""Strings, dicts or Documents; a frame; what `read` returns; an Index; or a file's `Path`."""
+
+Ids: TypeAlias = str | int | Iterable[str | int]
+"""One id or several. A whole number stands for its digits."""

@@ -1,0 +1,130 @@
+"""`deduplicate` and `deduplicate_files`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from vecsearch.arguments import checks_options
+from vecsearch.documents import Documents
+from vecsearch.duplicates.clean_files import is_folder, targets_for, write_clean_files
+from vecsearch.duplicates.corpus import Corpus
+from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.pipeline import find_duplicates
+from vecsearch.duplicates.reports import check_report_name, write_report
+from vecsearch.duplicates.results import Deduplication, Links
+from vecsearch.encoding.encoder import ModelLike
+from vecsearch.models.reranker import RerankerLike
+from vecsearch.readers.source import as_source, as_source_or_path, encoder_for
+from vecsearch.runtime.outputs import check_outputs
+from vecsearch.runtime.safe_files import StrPath, make_folder
+from vecsearch.runtime.workers import DaskClient, workers_for
+
+_GROUPS_SHOWN = 5
+
+
+@checks_options
+def deduplicate(
+    documents: Documents,
+    *,
+    against: Documents | None = None,
+    threshold: float | None = None,
+    model: ModelLike | None = None,
+    keep: str = "first",
+    within: str | None = None,
+    guards: bool = True,
+    rerank: RerankerLike = False,
+    rerank_threshold: float | None = None,
+) -> Deduplication:
+    """Find the documents that repeat another. Every dropped one directly matches a kept one.
+
+    Args:
+        against: Other documents. Then only matches with those are found, and `Duplicate.of` is
+            a position among them.
+        threshold: The least cosine of a match. By default it follows the model.
+        model: By default an index's own, if either side is one, and else the default model.
+        keep: Which of a group stays: "first", "last", "longest" or "max:COLUMN".
+        within: A column whose value must be equal in two rows that match.
+        guards: False goes by the cosine alone.
+        rerank: Let a transformer decide on paraphrases.
+        rerank_threshold: The least score from that transformer. By default it follows the model.
+    """
+    return deduplicate_files(
+        as_source(documents),
+        against=None if against is None else as_source(against),
+        threshold=threshold,
+        model=model,
+        keep=keep,
+        within=within,
+        guards=guards,
+        rerank=rerank,
+        rerank_threshold=rerank_threshold,
+    )
+
+
+@checks_options
+def deduplicate_files(
+    source: Documents | StrPath,
+    output: StrPath | None = None,
+    report: StrPath | None = None,
+    *,
+    against: Documents | StrPath | None = None,
+    threshold: float | None = None,
+    model: ModelLike | None = None,
+    keep: str = "first",
+    within: str | None = None,
+    guards: bool = True,
+    rerank: RerankerLike = False,
+    rerank_threshold: float | None = None,
+    list_held: bool = False,
+    survey: bool = False,
+    client: DaskClient | None = None,
+) -> Deduplication:
+    """`deduplicate`, with results written to files that appear whole or not at all.
+
+    Args:
+        source: A path, or what `read` returns.
+        output: For the kept rows, in the input's format. A folder gets one file for each input.
+        report: A .csv, .jsonl, .json or .html file that lists each dropped row.
+        list_held: Also report the pairs that the guards held apart.
+        survey: Fill in the result's `largest_groups` and `dropped_at`.
+        client: A Dask client, whose workers can reach the same paths.
+    """
+    whole = as_source_or_path(source)
+    references = [] if against is None else [as_source_or_path(against)]
+    encoder = encoder_for(model, whole, *references)
+    options = DedupeOptions(threshold, encoder, keep, within, guards, rerank, rerank_threshold)
+
+    in_folder = output is not None and is_folder(output, whole)
+    sources = whole.by_file(remote=client is not None) if in_folder or client else [whole]
+    targets = targets_for(sources, output, in_folder)
+    if report is not None:
+        check_report_name(report)
+    if outputs := [*targets, *filter(None, [report])]:
+        inputs = [path for read in (whole, *references) for path in read.read_from]
+        check_outputs(outputs, inputs + options.model_files, new_folders=in_folder)
+    if targets:
+        whole.rereadable()
+    if client:
+        references = [part for read in references for part in read.by_file(remote=True)]
+
+    corpus = Corpus(sources, references, options, workers_for(client))
+    found = find_duplicates(corpus, options, against is None, survey)
+    result = found.for_caller(corpus)
+    if survey:
+        result.largest_groups = _largest_groups(corpus, found.dropped)
+    if report is not None:
+        write_report(report, corpus, found.dropped, found.held if list_held else Links.none())
+    if in_folder and output is not None:
+        make_folder(Path(output))
+    write_clean_files(corpus, result.is_kept, targets)
+    return result
+
+
+def _largest_groups(corpus: Corpus, dropped: Links) -> list[tuple[int, str]]:
+    rows, counts = np.unique(dropped.targets, return_counts=True)
+    largest = np.sort(np.argsort(-counts, kind="stable")[:_GROUPS_SHOWN])
+    sizes = counts[largest] + (rows[largest] < corpus.own_rows)  # with the kept row itself
+    groups = zip(sizes.tolist(), corpus.texts_at(rows[largest]), strict=True)
+    return sorted(groups, key=lambda group: -group[0])

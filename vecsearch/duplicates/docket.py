@@ -1,0 +1,72 @@
+"""Brings pairs of a corpus's rows before the judge: on the workers, and each pair only once."""
+
+from itertools import chain
+
+import numpy as np
+
+from vecsearch.duplicates.corpus import Corpus
+from vecsearch.duplicates.judge import Judge, Verdicts
+from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.shards import texts_at
+from vecsearch.encoding.encoder import Encoder
+from vecsearch.neighbors.join import Pairs
+from vecsearch.runtime.arrays import Ints, locate, slices
+from vecsearch.runtime.feedback import progress
+from vecsearch.runtime.workers import Handle
+
+_TASK_PAIRS = 150_000
+
+
+class Docket:
+    def __init__(self, corpus: Corpus, encoder: Handle, floor: float) -> None:
+        """`floor` is the lowest threshold that will be asked for."""
+        self._corpus = corpus
+        self._encoder = encoder
+        self._floor = floor
+        self._keys = np.empty(0, np.int64)  # the pairs so far, as single numbers, sorted
+        self._known = Verdicts(np.empty(0), np.empty(0, np.int8))
+
+    def verdicts(self, pairs: Pairs) -> Verdicts:
+        keys = pairs.queries * self._corpus.rows + pairs.bases
+        new = np.flatnonzero(~locate(self._keys, keys)[1])
+        if len(new) > _TASK_PAIRS:
+            new = new[_by_neighbourhood(pairs.queries[new], pairs.bases[new])]
+        if len(new):
+            heard = self._hear(pairs.queries[new], pairs.bases[new])
+            self._keys = np.concatenate([self._keys, keys[new]])
+            order = np.argsort(self._keys, kind="stable")
+            self._keys = self._keys[order]
+            columns = zip(self._known, *heard, strict=True)
+            self._known = Verdicts(*(np.concatenate(column)[order] for column in columns))
+        places = self._keys.searchsorted(keys)
+        return Verdicts(*(column[places] for column in self._known))
+
+    def _hear(self, left: Ints, right: Ints) -> list[Verdicts]:
+        corpus, jobs = self._corpus, []
+        for block in slices(len(left), _TASK_PAIRS):
+            rows, places = np.unique(np.stack([left[block], right[block]]), return_inverse=True)
+            texts = corpus.on_rows(texts_at, rows)
+            shared = self._encoder, corpus.options, self._floor
+            jobs.append(corpus.workers.defer(_judged, texts, *places.reshape(2, -1), *shared))
+        with progress("Checking pairs"):
+            return corpus.workers.gather(jobs)
+
+
+def _judged(
+    pieces: list[list[str]],
+    left: Ints,
+    right: Ints,
+    encoder: Encoder,
+    options: DedupeOptions,
+    floor: float,
+) -> Verdicts:
+    return Judge(encoder, options).verdicts(list(chain.from_iterable(pieces)), left, right, floor)
+
+
+def _by_neighbourhood(queries: Ints, bases: Ints) -> Ints:
+    """An order that keeps pairs with texts in common together, so that each is read once."""
+    root = np.arange(max(queries.max(), bases.max()) + 1)
+    np.minimum.at(root, np.maximum(queries, bases), np.minimum(queries, bases))
+    for _ in range(5):
+        root = root[root]
+    return np.argsort(root[queries], kind="stable")

@@ -1,0 +1,88 @@
+"""Deduplication from start to finish: copies, candidates, verdicts, and which rows stay."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vecsearch.duplicates.candidates import CandidateFinder
+from vecsearch.duplicates.copies import Copies, find_copies
+from vecsearch.duplicates.corpus import Corpus
+from vecsearch.duplicates.docket import Docket
+from vecsearch.duplicates.judge import Judge
+from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.resolving import LISTED, resolve
+from vecsearch.duplicates.results import EXACT, NORMALISED, SEMANTIC, Deduplication, Links
+from vecsearch.encoding.encoder import Encoder
+
+_CODE_ERROR = 0.005  # by which a candidate's score may understate its cosine
+_OTHER_DISTANCES = (1.15, 0.83, 0.55, 0.28, 0.0)  # from 1, as shares of the threshold's
+
+
+@dataclass
+class Found:
+    """In the corpus's numbering."""
+
+    threshold: float
+    dropped: Links = field(default_factory=Links.none)
+    held: Links = field(default_factory=Links.none)
+    dropped_at: dict[float, int] = field(default_factory=dict)
+
+    def for_caller(self, corpus: Corpus) -> Deduplication:
+        dropped, held = (
+            links._replace(targets=corpus.positions(links.targets))
+            for links in (self.dropped, self.held)
+        )
+        return Deduplication(corpus.own_rows, self.threshold, dropped, held, [], self.dropped_at)
+
+
+def find_duplicates(
+    corpus: Corpus, options: DedupeOptions, among_themselves: bool, survey: bool = False
+) -> Found:
+    """Without `among_themselves`, rows only match references. `survey` tries other thresholds."""
+    model = Encoder.load(options.model)
+    found = Found(Judge(model, options).threshold)
+    if not corpus.own_rows:
+        return found
+    others = _other_thresholds(found.threshold) if survey else []
+    is_own = np.arange(corpus.rows) < corpus.own_rows
+    may_stand_in = ~is_own | among_themselves
+    encoder = corpus.fitted(model)
+
+    copies = find_copies(corpus, last_first=options.keep == "last")
+    finder = CandidateFinder(corpus, copies, encoder)
+    docket = Docket(corpus, encoder, floor=min([found.threshold, *others]))
+    first = finder.pairs(is_own, may_stand_in, found.threshold, LISTED)
+    matches, held = resolve(first, finder, docket, found.threshold, may_stand_in)
+
+    found.dropped = _with_copies(matches, copies, corpus.own_rows, among_themselves)
+    found.held = held.take(np.argsort(held.rows, kind="stable"))
+    if others:
+        pairs, near = finder.pairs(is_own, may_stand_in, min(others), LISTED)
+        for other in others:
+            first = pairs.take(pairs.scores >= other - _CODE_ERROR), near
+            matches, _ = resolve(first, finder, docket, other, may_stand_in)
+            dropped = _with_copies(matches, copies, corpus.own_rows, among_themselves)
+            found.dropped_at[other] = len(dropped.rows)
+    return found
+
+
+def _with_copies(matches: Links, copies: Copies, own_rows: int, among_themselves: bool) -> Links:
+    """From matches between leaders to all dropped rows: a copy goes wherever its leader does."""
+    target, score = np.arange(len(copies.leader)), np.ones(len(copies.leader))
+    target[matches.rows], score[matches.rows] = matches.targets, matches.scores
+    targets = target[copies.leader[:own_rows]]
+    rows = np.flatnonzero(
+        targets != np.arange(own_rows) if among_themselves else targets >= own_rows
+    )
+    targets, leaders = targets[rows], copies.leader[rows]
+    as_copy = np.where(copies.exact[rows] == copies.exact[targets], EXACT, NORMALISED)
+    kinds = np.where(targets == leaders, as_copy, SEMANTIC)
+    return Links(rows, targets, score[leaders], kinds.astype(np.int8))
+
+
+def _other_thresholds(threshold: float) -> list[float]:
+    digits = 2 if threshold < 0.94 else 3 if threshold < 0.994 else 5
+    gap = 1 - threshold or 0.1
+    return sorted(
+        {round(max(1 - gap * share, 0), digits) for share in _OTHER_DISTANCES} - {threshold}
+    )

@@ -1,0 +1,46 @@
+"""How close two texts must be, on each model's own scale."""
+
+from functools import lru_cache
+from importlib.resources import files
+
+import numpy as np
+
+from vecsearch.models.model import Model
+from vecsearch.models.reranker import DEFAULT_RERANKER, Reranker
+from vecsearch.runtime.arrays import unit
+
+_BAGS, _BAG_WORDS, _COMMON_WORDS = 300, 8, 50_000
+RERANK_THRESHOLD = 0.9065  # for the default reranker, fitted on labelled pairs
+# The ranks, among the probes' scores, of those that the default reranker puts around it.
+_RANKS = slice(36, 52)
+THRESHOLD = 0.82  # for the default model, and the least for any other
+RERANK_CANDIDATES = 0.7  # with a transformer to decide, the cosine only has to propose
+
+
+@lru_cache(maxsize=4)
+def default_threshold(model: Model) -> float:
+    """Three quarters of the way from what unrelated texts score at most, to 1.
+
+    Unrelated texts are made by drawing words at random. Word tables list frequent words
+    first, and are drawn from by Zipf's law; self-trained ones often score such texts over 0.9.
+    """
+    random = np.random.default_rng(0)
+    rows = min(len(model.vectors) - int(model.settings.get("buckets", 0)), _COMMON_WORDS)
+    chances = 1 / (np.arange(rows) + 3) if model.kind in ("words", "ngrams") else np.ones(rows)
+    drawn = random.choice(rows, (_BAGS, _BAG_WORDS), p=chances / chances.sum())
+    bags = unit(model.vectors[drawn].sum(axis=1, dtype=np.float32))
+    unrelated = np.quantile((bags @ bags.T)[np.triu_indices(_BAGS, 1)], 0.95)
+    return round(float(np.clip(1 - (1 - unrelated) / 4, THRESHOLD, 0.9999)), 4)
+
+
+@lru_cache(maxsize=4)
+def reranker_threshold(reranker: Reranker) -> float:
+    """The score that passes as many of the probes as the default reranker's threshold does.
+
+    The probes are model-written pairs, from rewordings to near misses. They need no labels.
+    """
+    if reranker.name == DEFAULT_RERANKER:
+        return RERANK_THRESHOLD
+    lines = files(__package__).joinpath("probes.tsv").read_text("utf-8").splitlines()
+    left, right = zip(*(line.split("\t") for line in lines), strict=True)
+    return round(float(np.sort(reranker.score_pairs(left, right))[_RANKS].mean()), 6)

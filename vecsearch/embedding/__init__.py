@@ -1,1 +1,0 @@
-"""Words, tables of word vectors, and the `Encoder` that averages them."""

@@ -1,0 +1,1 @@
+"""Texts to vectors: `Encoder`, its kernels, and the protocol that other encoders meet."""

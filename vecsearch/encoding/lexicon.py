@@ -1,0 +1,126 @@
+"""The words seen so far, each spelled and weighted once."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from vecsearch.encoding import kernels
+from vecsearch.encoding.pooling import Entries
+from vecsearch.encoding.spelling import spell
+from vecsearch.encoding.weighting import weigh
+from vecsearch.models.model import Model
+from vecsearch.runtime.arrays import Array, Ints, offsets
+from vecsearch.text.words import split_lines
+
+_SLOTS = 1 << 21
+_END = bytes([kernels.END_OF_TEXT])
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Texts ready to pool: text i is the entries ids[bounds[i]:bounds[i + 1]]."""
+
+    entries: Entries
+    known_words: Array  # for each entry
+    ids: Array
+    bounds: Ints
+
+
+class _Growing:
+    """An array that is only appended to, so that views handed out stay valid."""
+
+    def __init__(self, dtype: type, size: int = 0) -> None:
+        self._array: Array = np.zeros(1024, dtype)
+        self.size = size
+
+    def extend(self, values: Array) -> None:
+        end = self.size + len(values)
+        if end > len(self._array):
+            larger = np.empty(4 * end, self._array.dtype)
+            larger[: self.size] = self.values
+            self._array = larger
+        self._array[self.size : end] = values
+        self.size = end
+
+    @property
+    def values(self) -> Array:
+        return self._array[: self.size]
+
+
+class Lexicon:
+    """Numbers words, and chunks of words, as entries. Not thread-safe; its `Bags` are."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._starts = _Growing(np.int64, size=1)
+        self._rows = _Growing(np.int32)
+        self._weights = _Growing(np.float32)
+        self._known_words = _Growing(np.int32)
+        self._word_ids: dict[str, int] = {}
+        self._chunk_slots: Array | None = None
+        self._seed = np.uint64(int.from_bytes(os.urandom(8)))  # so collisions can't be crafted
+
+    @property
+    def is_full(self) -> bool:
+        return self._known_words.size > _SLOTS // 2 or self._rows.size > 8 * _SLOTS
+
+    def bag_words(self, texts: Sequence[Sequence[str]], compiled: bool) -> Bags:
+        """Texts that are already split into words."""
+        word_ids = self._word_ids
+        words = list(chain.from_iterable(texts))
+        if new := list(set(words).difference(word_ids)):
+            first = self._known_words.size
+            self._learn(new, np.arange(len(new) + 1), compiled)
+            word_ids.update(zip(new, range(first, first + len(new)), strict=True))
+        ids = np.fromiter(map(word_ids.__getitem__, words), np.int32, len(words))
+        return self._bags(ids, offsets(np.fromiter(map(len, texts), np.int64, len(texts))))
+
+    def bag_texts(self, texts: Sequence[str]) -> Bags:
+        """The same from whole texts: a kernel finds the chunks, and only new ones are split."""
+        if self._chunk_slots is None:
+            self._chunk_slots = np.zeros((_SLOTS, 2), np.uint64)
+        text = np.frombuffer(_END.join([*map(str.encode, texts), b""]), np.uint8)
+        most = len(text) // 2 + 1
+        keys, spans = np.empty(most, np.uint64), np.empty((most, 2), np.int32)
+        bounds = np.zeros(len(texts) + 1, np.int64)
+        kernels.find_chunks(
+            text, kernels.ROLES[self._model.whole_runs], self._seed, keys, spans, bounds
+        )
+        keys = keys[: bounds[-1]]
+        ids, fresh = np.empty(len(keys), np.int32), np.empty(len(text) + len(keys), np.uint8)
+
+        def new_chunks(simple: bool, known: int) -> str:
+            size = kernels.intern_chunks(
+                text, keys, spans, simple, self._chunk_slots, known, ids, fresh
+            )
+            return fresh[:size].tobytes().decode()
+
+        words = new_chunks(True, self._known_words.size).split()
+        word_bounds = np.arange(len(words) + 1)
+        if others := new_chunks(False, self._known_words.size + len(words)):
+            tokens = np.array(split_lines(others, self._model.whole_runs), object)
+            is_break = tokens == "\n"
+            breaks = is_break.nonzero()[0]
+            word_bounds = np.concatenate(
+                [word_bounds, len(words) + breaks - np.arange(len(breaks))]
+            )
+            words += tokens[~is_break].tolist()
+        if len(word_bounds) > 1:
+            self._learn(words, word_bounds, compiled=True)
+        return self._bags(ids, bounds)
+
+    def _learn(self, words: list[str], bounds: Ints, compiled: bool) -> None:
+        """Add one entry for each run words[bounds[i]:bounds[i + 1]]."""
+        spelled = weigh(self._model, words, spell(self._model, words, compiled), compiled)
+        known_before = offsets(spelled.starts[1:] > spelled.starts[:-1])[bounds]
+        self._starts.extend(spelled.starts[bounds[1:]] + self._rows.size)
+        self._rows.extend(spelled.rows)
+        self._weights.extend(spelled.weights)
+        self._known_words.extend(known_before[1:] - known_before[:-1])
+
+    def _bags(self, ids: Array, bounds: Ints) -> Bags:
+        entries = Entries(self._starts.values, self._rows.values, self._weights.values)
+        return Bags(entries, self._known_words.values, ids, bounds)

@@ -1,1 +1,0 @@
-"""Reading and writing users' files. `source.read` is the way in."""

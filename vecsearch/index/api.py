@@ -1,0 +1,408 @@
+"""The `Index` class: an index's life cycle. The work is done by the layers below."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from vecsearch.arguments import as_ids, as_list, check_count, check_texts, checks_options
+from vecsearch.documents import Document, Documents, DocumentStore, Ids
+from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.encoding.recipe import Recipe
+from vecsearch.errors import DocumentNotFoundError, UsageError
+from vecsearch.filters.conditions import Where
+from vecsearch.filters.parsing import parse_filter
+from vecsearch.index.revision_loader import RevisionLoader
+from vecsearch.index.stored_model import StoredModel
+from vecsearch.models.reranker import RerankerLike
+from vecsearch.models.training import TrainingOptions
+from vecsearch.option_values import Mode, Weighting
+from vecsearch.results import Hit, IndexInfo, Match, WriteReport
+from vecsearch.runtime.arrays import sample_of
+from vecsearch.runtime.feedback import excerpt
+from vecsearch.runtime.safe_files import StrPath
+from vecsearch.search.ranking import search
+from vecsearch.search.request import SearchRequest
+from vecsearch.store import folder
+from vecsearch.store.database import Database
+
+if TYPE_CHECKING:  # a query has no need to load these
+    from vecsearch.batches import Batch
+    from vecsearch.duplicates.results import StoredDuplicates
+    from vecsearch.index.writer import Writer
+    from vecsearch.readers.source import Source
+    from vecsearch.runtime.workers import DaskClient
+
+
+class Index(DocumentStore):
+    """A folder of documents that can be searched by meaning.
+
+    Each write is one durable transaction. Threads can share an Index, and processes a folder:
+    writers take turns, and readers see the latest commit without waiting.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        """Use `Index.create` or `Index.open`."""
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+            raise UsageError(f"An index's path must be a folder's name, not {excerpt(path)}.")
+        self.path = Path(path).expanduser().absolute()
+        self.build_report: WriteReport | None = None
+        self._database = Database(self.path)
+        self._model = StoredModel(self.path)
+        self._revisions = RevisionLoader(self._database, self._model)
+
+    @classmethod
+    @checks_options
+    def create(
+        cls,
+        path: StrPath,
+        documents: Documents = (),
+        *,
+        model: ModelLike | None = None,
+        dim: int | None = None,
+        weighting: Weighting | None = None,
+        train: bool | TrainingOptions = False,
+        replace: bool = False,
+    ) -> Self:
+        """Make an index, with its first documents if given; `build_report` counts them.
+
+        `model`, `dim` and `weighting` are as in `Encoder.load`. `train` (True, or settings for
+        `vecsearch.train`) learns word vectors from the documents instead. With `replace`, an
+        index already there stays usable until the new one is complete, and stays for good if
+        the documents given turn out to be none.
+        """
+        index = cls(path)
+        try:
+            recipe = Recipe(model, dim, weighting, train)
+            index.build_report = index._writer.create(documents, recipe, replace)
+        except BaseException:
+            index.close()
+            raise
+        return index
+
+    @classmethod
+    def open(cls, path: StrPath) -> Self:
+        """Open an index that exists. Use it in a `with` block, or `close` it."""
+        index = cls(path)
+        try:
+            len(index)  # the model loads later, so documents can be rescued if it is damaged
+        except BaseException:
+            index.close()
+            raise
+        return index
+
+    def close(self) -> None:
+        """Let go of the files. Every write is on disk already."""
+        self._database.close()
+        self._revisions.forget()
+
+    # Writing
+
+    @checks_options
+    def add(
+        self, documents: Documents, *, skip_duplicates: bool = False, threshold: float | None = None
+    ) -> WriteReport:
+        """Store new documents: strings, dicts, Documents, a frame, or what `read` returns.
+
+        One identical to the stored one is skipped; an id that holds other content is an error.
+        `skip_duplicates` also leaves out near-copies of stored documents and of each other.
+        """
+        if skip_duplicates:
+            return self._writer.add_distinct(documents, threshold)
+        if threshold is not None:
+            raise UsageError("A threshold applies only when skipping duplicates.")
+        return self._writer.upsert(documents, "add")
+
+    @checks_options
+    def update(self, documents: Documents, *, prune: bool = False) -> WriteReport:
+        """Insert or change by id. Metadata keys that aren't given stay; None removes one.
+
+        `prune` makes the index mirror the documents: other ids and other keys are deleted.
+        """
+        return self._writer.upsert(documents, "mirror" if prune else "update")
+
+    @checks_options
+    def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> int:
+        """Delete by id, by filter, or those that meet both. Returns how many there were."""
+        if ids is None and where is None:
+            raise UsageError("Say what to delete: ids, a filter, or both.")
+        chosen = None if ids is None else as_ids(ids)
+        return self._writer.delete(chosen, None if where is None else parse_filter(where))
+
+    @checks_options
+    def deduplicate(
+        self,
+        *,
+        delete: bool = False,
+        output: StrPath | None = None,
+        report: StrPath | None = None,
+        against: Documents | StrPath | None = None,
+        threshold: float | None = None,
+        model: ModelLike | None = None,
+        keep: str = "first",
+        within: str | None = None,
+        guards: bool = True,
+        rerank: RerankerLike = False,
+        rerank_threshold: float | None = None,
+        list_held: bool = False,
+        survey: bool = False,
+        client: DaskClient | None = None,
+    ) -> StoredDuplicates:
+        """Find the stored documents that repeat another, and delete them only if told to.
+
+        The other options are those of `deduplicate_files`.
+        """
+        from vecsearch.duplicates.api import deduplicate_files
+
+        find = partial(
+            deduplicate_files,
+            output=output,
+            report=report,
+            against=against,
+            threshold=threshold,
+            model=model,
+            keep=keep,
+            within=within,
+            guards=guards,
+            rerank=rerank,
+            rerank_threshold=rerank_threshold,
+            list_held=list_held,
+            survey=survey,
+            client=client,
+        )
+        return self._writer.deduplicate(delete, find)
+
+    @checks_options
+    def reencode(
+        self,
+        model: ModelLike | None = None,
+        *,
+        dim: int | None = None,
+        weighting: Weighting | None = None,
+        train: bool | TrainingOptions = False,
+    ) -> WriteReport:
+        """Switch to another model, or with none, refit the present one's idf or sif weights."""
+        model = self.encoder if model is None and train is False else model
+        return self._writer.reencode(Recipe(model, dim, weighting, train, refit=True))
+
+    def compact(self) -> None:
+        """Give space back, and remove deleted text from every file."""
+        from vecsearch.index.maintenance import compact
+
+        compact(self._database, self._model)
+
+    @checks_options
+    def check(self, *, repair: bool = False) -> list[str]:
+        """What is wrong with the vectors or keywords; `repair` then rebuilds them.
+
+        Damage to the database or the model, which nothing can rebuild, is an error.
+        """
+        from vecsearch.index.maintenance import check
+
+        return check(self._database, self._model, repair)
+
+    @property
+    def _writer(self) -> Writer:
+        from vecsearch.index.writer import Writer
+
+        return Writer(self._database, self._model, self._revisions)
+
+    # Searching
+
+    @checks_options
+    def search(
+        self,
+        text: str,
+        k: int = 10,
+        *,
+        where: Where | None = None,
+        min_score: float | None = None,
+        mode: Mode = "vector",
+        exact: bool = False,
+        rerank: RerankerLike = False,
+        explain: bool = False,
+        collapse: bool = False,
+    ) -> list[Hit]:
+        """The k documents most like the text, best first.
+
+        Args:
+            where: A filter on the metadata, such as `{"year": {"$gte": 2020}}`.
+            min_score: The lowest cosine to return.
+            mode: Rank by meaning ("vector"), by words ("keyword"), or by both ("hybrid").
+            exact: Guarantee the true top k on a large index, at the cost of a full scan.
+            rerank: Let a transformer order the best hits.
+            explain: Split each score into pairs of words.
+            collapse: Fold hits that duplicate each other into the first of them.
+        """
+        request = SearchRequest(k, where, min_score, mode, exact, rerank, explain, collapse)
+        with self._revisions.reading() as reader:
+            return search(reader, check_texts([text]), request)[0]
+
+    @checks_options
+    def search_many(
+        self,
+        texts: Iterable[str],
+        k: int = 10,
+        *,
+        where: Where | None = None,
+        min_score: float | None = None,
+        mode: Mode = "vector",
+        exact: bool = False,
+        rerank: RerankerLike = False,
+        explain: bool = False,
+        collapse: bool = False,
+    ) -> list[list[Hit]]:
+        """`search` for each text, several times faster than one by one."""
+        request = SearchRequest(k, where, min_score, mode, exact, rerank, explain, collapse)
+        queries = check_texts(as_list(texts, "texts"))
+        with self._revisions.reading() as reader:
+            return search(reader, queries, request)
+
+    @checks_options
+    def search_like(
+        self,
+        id: str,
+        k: int = 10,
+        *,
+        where: Where | None = None,
+        min_score: float | None = None,
+        mode: Mode = "vector",
+        exact: bool = False,
+        rerank: RerankerLike = False,
+        explain: bool = False,
+        collapse: bool = False,
+    ) -> list[Hit]:
+        """The k other documents most like a stored one. The options are those of `search`."""
+        request = SearchRequest(k, where, min_score, mode, exact, rerank, explain, collapse)
+        [request.without] = [key] = as_ids([id])
+        with self._revisions.reading() as reader:
+            if not (row := reader.snapshot.rows_with([key]).get(key)):
+                raise self._no_document(key)
+            return search(reader, [row.text], request)[0]
+
+    @checks_options
+    def find_duplicates(
+        self, documents: Documents, *, threshold: float | None = None
+    ) -> list[Match]:
+        """Those of the documents that duplicate a stored one. Nothing is written."""
+        from vecsearch.index.duplicate_gate import stored_matches
+
+        with self._revisions.reading() as reader:
+            return stored_matches(reader, documents, threshold)
+
+    # Reading
+
+    def get(self, id: str) -> Document | None:
+        """The document with this id, or None."""
+        return next(iter(self.get_many([id], missing_ok=True)), None)
+
+    @checks_options
+    def get_many(self, ids: Ids, *, missing_ok: bool = False) -> list[Document]:
+        """The documents in the order asked for."""
+        keys = as_ids(ids)
+        with self._database.reading() as snapshot:
+            found = snapshot.rows_with(keys)
+            if not missing_ok and (missing := [key for key in keys if key not in found]):
+                raise self._no_document(missing[0])
+            rows = [found[key] for key in keys if key in found]
+            metadata = snapshot.metadata_of(rows)
+        return [
+            Document(row.text, row.id, values) for row, values in zip(rows, metadata, strict=True)
+        ]
+
+    @checks_options
+    def documents(self, *, where: Where | None = None, sample: int | None = None) -> Source:
+        """The documents of one revision, or a random sample, streamed in the order they came."""
+        from vecsearch.readers.source import Source
+
+        parsed = None if where is None else parse_filter(where)
+        if sample is not None:
+            check_count("sample", sample)
+
+        def batches() -> Iterator[Batch]:
+            with ExitStack() as stack:
+                if parsed is None:  # needs no vectors, so it works when they are damaged
+                    snapshot = stack.enter_context(self._database.reading())
+                    positions = snapshot.positions()
+                else:
+                    reader = stack.enter_context(self._revisions.reading())
+                    snapshot, positions = reader.snapshot, reader.matching(parsed).positions
+                if sample is not None:
+                    positions = np.sort(positions[sample_of(len(positions), sample)])
+                yield from snapshot.batches(positions)
+
+        return Source.of_batches(batches, self._revisions.encoder)
+
+    @property
+    def encoder(self) -> Encoder:
+        """The index's own model."""
+        return self._revisions.encoder()
+
+    @property
+    def revision(self) -> int:
+        """A number that rises with every write."""
+        with self._database.reading() as snapshot:
+            return snapshot.state.revision
+
+    def info(self) -> IndexInfo:
+        """Its size, its model, and how it is searched."""
+        with self._revisions.reading() as reader:
+            snapshot, revision = reader.snapshot, reader.revision
+            scopes = reader.matching(None).scopes
+            documents = snapshot.state.documents
+            return {
+                "name": self.path.name,
+                "path": str(self.path),
+                "documents": documents,
+                "without_known_words": documents - sum(scope.allowed.count for scope in scopes),
+                "model": revision.encoder.name,
+                "dimensions": revision.encoder.dim,
+                "weighting": revision.encoder.weighting,
+                "search": "exact" if revision.is_exact else "compressed",
+                "revision": revision.number,
+                "format_version": snapshot.format_version,
+                "bytes": self.size_in_bytes,
+            }
+
+    @property
+    def size_in_bytes(self) -> int:
+        """The size of its files."""
+        return folder.size_in_bytes(self.path)
+
+    def _no_document(self, key: str) -> DocumentNotFoundError:
+        return DocumentNotFoundError(f"{self.path.name} has no document with id {excerpt(key)}.")
+
+    def __len__(self) -> int:
+        with self._database.reading() as snapshot:
+            return snapshot.state.documents
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, id: object) -> bool:
+        return isinstance(id, str | int | np.integer) and self.get(id) is not None  # type: ignore[arg-type]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets a handle of its own."""
+        return Index.open, (self.path,)
+
+    def __repr__(self) -> str:
+        return f"<Index {self.path}>"

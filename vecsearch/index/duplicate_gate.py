@@ -1,0 +1,121 @@
+"""Checking new documents for duplicates among the stored ones, and among themselves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vecsearch.batches import Batch
+from vecsearch.documents import Documents
+from vecsearch.duplicates.corpus import Corpus
+from vecsearch.duplicates.judge import Judge
+from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.pipeline import find_duplicates
+from vecsearch.duplicates.resolving import LISTED
+from vecsearch.index.reader import RevisionReader
+from vecsearch.neighbors.top_k import Scope, shortlist
+from vecsearch.readers.source import Source, as_source
+from vecsearch.results import Match
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Floats, Ints, nonzero_rows, slices
+from vecsearch.runtime.workers import Workers
+from vecsearch.store import keywords
+from vecsearch.store.snapshot import Snapshot
+from vecsearch.text.normalising import copy_key, without_retweet
+from vecsearch.text.words import split_words
+
+_SEARCHES_FOR_ONE_JOIN = 15_000  # beyond this many texts, joining with everything is quicker
+_SAME_VECTOR = 0.9999
+_WORDS_LOOKED_UP = 6
+
+
+class Gate:
+    """Which of the batches' rows are new."""
+
+    def __init__(
+        self,
+        reader: RevisionReader,
+        batches: list[Batch],
+        threshold: float | None,
+        storing: bool = True,
+    ) -> None:
+        snapshot = self._snapshot = reader.snapshot
+        self._batches = batches
+        self._texts = [text for batch in batches for text in batch.texts]
+        self._ids = [key for batch in batches for key in batch.ids or [None] * len(batch)]
+        # A row whose id is stored goes by add's own rules: unchanged, or a conflict.
+        stored = snapshot.rows_with(list(filter(None, self._ids))) if storing else {}
+        self._checked = np.flatnonzero([key not in stored for key in self._ids])
+        texts = [self._texts[row] for row in self._checked.tolist()]
+
+        options = DedupeOptions(threshold, reader.encoder)
+        self._near = _near_positions(reader, texts, Judge(reader.encoder, options).threshold)
+        references = Source.of_batches(lambda: snapshot.batches(self._near))
+        corpus = Corpus([as_source(texts)], [references], options, Workers())
+        found = find_duplicates(corpus, options, among_themselves=storing)
+        self._result, self._targets = found.for_caller(corpus), found.dropped.targets
+
+    def passing(self) -> Iterator[Batch]:
+        passes = np.ones(len(self._texts), bool)
+        passes[self._checked] = self._result.is_kept
+        start = 0
+        for batch in self._batches:
+            yield batch.take(np.flatnonzero(passes[start : start + len(batch)]).tolist())
+            start += len(batch)
+
+    def skipped(self, first_new: int = 0) -> list[Match]:
+        """Call it once the rows that passed are stored from `first_new` on, and so have ids."""
+        positions = np.concatenate([first_new + self._result.is_kept.cumsum() - 1, self._near])
+        targets = positions[self._targets]
+        rows = {row.position: row for row in self._snapshot.rows_at(targets)}
+        matches = []
+        for duplicate, target in zip(self._result.duplicates, targets.tolist(), strict=True):
+            own, kept = int(self._checked[duplicate.position]), rows[target]
+            pair = self._ids[own], self._texts[own], kept.id, kept.text
+            matches.append(Match(own, *pair, duplicate.score, duplicate.kind))
+        return matches
+
+
+def stored_matches(
+    reader: RevisionReader, documents: Documents, threshold: float | None
+) -> list[Match]:
+    return Gate(reader, list(as_source(documents).batches()), threshold, storing=False).skipped()
+
+
+def _near_positions(reader: RevisionReader, texts: list[str], threshold: float) -> Ints:
+    """The stored documents that any of the texts could duplicate."""
+    everything, parts = reader.matching(None), reader.revision.parts
+    if not parts or len(texts) > min(_SEARCHES_FOR_ONE_JOIN, reader.documents // 10):
+        return everything.positions
+    bare = list(dict.fromkeys(map(without_retweet, texts)))
+    queries = reader.encoder.encode(bare)
+    known = queries[nonzero_rows(queries)]
+
+    def nearest(block: slice) -> Ints:
+        # Stored retweets were encoded with their prefix, which lowers their score.
+        near = shortlist(everything.scopes, known[block], LISTED, False, threshold - 0.25)[1]
+        return np.concatenate([near, _with_same_vector(everything.scopes, known[block])])
+
+    found = [np.empty(0, np.int64), *threads.each(nearest, slices(len(known), 64))]
+    found += [_retweets_of(reader.snapshot, text) for text in bare]
+    if len(known) < len(queries):
+        found += [part.positions[part.live & ~part.vectors.nonzero] for part in parts]
+    return np.unique(np.concatenate(found))
+
+
+def _with_same_vector(scopes: list[Scope], queries: Floats) -> Ints:
+    """All of them: any number of other texts can tie with a copy, as the same words reordered."""
+    found, depth = [], LISTED
+    while len(queries):
+        which, positions = shortlist(scopes, queries, depth, False, _SAME_VECTOR)
+        found.append(positions)
+        queries = queries[np.bincount(which, minlength=len(queries)) >= depth]
+        depth *= 16
+    return np.concatenate(found)
+
+
+def _retweets_of(snapshot: Snapshot, text: str) -> Ints:
+    """Their prefix can outweigh the text, so they are looked up by its longest words."""
+    words = sorted(set(split_words(text)), key=len)[-_WORDS_LOOKED_UP:]
+    rows = snapshot.rows_at(keywords.having_words(snapshot, "rt", words)) if words else []
+    key = copy_key(text)
+    return np.array([row.position for row in rows if copy_key(row.text) == key], np.int64)

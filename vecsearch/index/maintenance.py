@@ -1,0 +1,52 @@
+"""Checking, repairing and compacting."""
+
+from contextlib import closing
+
+from vecsearch.errors import IndexDamagedError
+from vecsearch.index.segment_updater import SegmentUpdater
+from vecsearch.index.stored_model import StoredModel
+from vecsearch.index.vector_check import vector_problems
+from vecsearch.runtime.feedback import log
+from vecsearch.store import folder, keywords
+from vecsearch.store.database import Database
+from vecsearch.store.snapshot import Snapshot
+from vecsearch.store.transaction import Transaction
+
+
+def check(database: Database, model: StoredModel, repair: bool) -> list[str]:
+    if not (repair or database.is_writable):
+        log.warning("The index is read-only, so its keywords go unchecked.")
+        with database.reading() as snapshot:
+            return _derived_problems(snapshot, model)
+    with database.writing(dry_run=not repair) as transaction:
+        problems = _derived_problems(transaction, model)
+        if not keywords.matches_documents(transaction.connection):
+            problems.append("The keyword index and the texts differ.")
+        if problems and repair:
+            _rebuild(transaction, model)
+        return problems
+
+
+def _derived_problems(snapshot: Snapshot, model: StoredModel) -> list[str]:
+    if damage := snapshot.problems():
+        raise folder.damaged(snapshot.connection.folder, " ".join(damage[0].split())[:150])
+    model.verify(snapshot.state)
+    for _ in snapshot.metadata_at(snapshot.positions()):
+        pass  # decoding is the check
+    source = model.vectors(snapshot.state)
+    try:
+        return vector_problems(snapshot, source)
+    except IndexDamagedError:
+        return ["The list of vector files is damaged."]
+
+
+def compact(database: Database, model: StoredModel) -> None:
+    with database.writing() as transaction:
+        _rebuild(transaction, model)
+    database.vacuum()
+
+
+def _rebuild(transaction: Transaction, model: StoredModel) -> None:
+    with closing(SegmentUpdater(transaction, model.vectors(transaction.state))) as updater:
+        transaction.forget_keywords()
+        updater.replace_all()

@@ -1,0 +1,97 @@
+"""One revision's documents, vectors and keywords, as searches and filters read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vecsearch.documents import Metadata
+from vecsearch.encoding.encoder import Encoder
+from vecsearch.errors import FilterError
+from vecsearch.filters.columns import MISSING, Column, values_of
+from vecsearch.filters.conditions import Filter
+from vecsearch.filters.evaluation import Outcome, evaluate
+from vecsearch.index.postings import Postings
+from vecsearch.index.revision import Part, PassingRows, Revision
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Floats, Ints, Mask
+from vecsearch.runtime.feedback import excerpt, log
+from vecsearch.search.terms import Term
+from vecsearch.store import keywords
+from vecsearch.store.snapshot import Row, Snapshot
+
+
+class RevisionReader:
+    """The snapshot and the revision must be of the same number."""
+
+    def __init__(self, snapshot: Snapshot, revision: Revision) -> None:
+        self.snapshot = snapshot
+        self.revision = revision
+        self.documents = snapshot.state.documents
+        self.encoder: Encoder = revision.encoder
+
+    def rows_at(self, positions: Ints) -> list[Row]:
+        return self.snapshot.rows_at(positions)
+
+    def metadata_of(self, rows: Sequence[Row]) -> list[Metadata]:
+        return self.snapshot.metadata_of(rows)
+
+    def vectors_of(self, rows: Sequence[Row]) -> Floats:
+        return self.revision.vectors.of(rows)
+
+    def terms_of(self, query: str) -> list[Term]:
+        postings = Postings(self.snapshot, self.revision)
+        return [postings.term(term) for term, _, _ in keywords.terms_of([query], query=True)]
+
+    def matching(self, where: Filter | None, deleting: bool = False) -> PassingRows:
+        parts = self.revision.parts
+
+        def find() -> tuple[PassingRows, Outcome]:
+            if where is None or not parts:
+                return PassingRows(parts, None), Outcome()
+            outcome = evaluate(where, [_Table(part, self.snapshot) for part in parts])
+            return PassingRows(parts, outcome.rows), outcome
+
+        # repr() keeps true apart from 1.
+        passing, outcome = self.revision.filtered.get(repr(where), self.revision.number, find)
+        if deleting and outcome.hazard:
+            raise FilterError(outcome.hazard)
+        for key in outcome.unknown_keys[:1]:
+            keys = ", ".join(map(excerpt, self._metadata_keys()[:30])) or "none"
+            log.warning("No document has the key %s; the keys are: %s.", excerpt(key), keys)
+        for notice in list(dict.fromkeys(outcome.notices))[:3]:
+            log.warning("%s", notice)
+        return passing
+
+    def _metadata_keys(self) -> list[str]:
+        def read() -> list[str]:
+            blocks = self.snapshot.metadata_at(self.matching(None).positions)
+            return sorted({key for block in blocks for key in set().union(*block)})
+
+        return self.revision.own.get("metadata keys", self.revision.number, read)
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A part as filters see it."""
+
+    part: Part
+    snapshot: Snapshot
+
+    @property
+    def live(self) -> Mask:
+        return self.part.live
+
+    def column(self, key: str) -> Column:
+        return self.part.columns.get(key, self.snapshot.state.revision, lambda: self._read(key))
+
+    def id_at(self, row: int) -> str:
+        return self.snapshot.rows_at(self.part.positions[row : row + 1])[0].id
+
+    def _read(self, key: str) -> Column:
+        values = []
+        with threads.collector_paused():
+            for block in self.snapshot.metadata_at(self.part.positions[self.live]):
+                values += values_of(block, key)
+        if len(values) == len(self.live):
+            return Column(values)
+        found = iter(values)
+        return Column([next(found) if live else MISSING for live in self.live.tolist()])

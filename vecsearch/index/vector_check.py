@@ -1,0 +1,54 @@
+"""Verifying the vectors against the texts."""
+
+import numpy as np
+
+from vecsearch.index.document_vectors import DocumentVectors
+from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
+from vecsearch.neighbors.vectors import Vectors
+from vecsearch.runtime.arrays import Ints
+from vecsearch.runtime.feedback import Advance, counted, progress
+from vecsearch.store import folder
+from vecsearch.store.snapshot import Snapshot
+
+_TOLERANCE = 0.5 / 127 + 1e-4  # of one-byte rounding, as a share of the largest dimension
+
+
+def vector_problems(snapshot: Snapshot, source: DocumentVectors) -> list[str]:
+    problems = []
+    changed = snapshot.changes()
+    covered = [snapshot.positions(among=changed)]
+    stored = snapshot.positions()
+    with progress("Checking vectors", len(stored)) as advance:
+        for segment in snapshot.segments():
+            rows = np.flatnonzero(segment.live & ~np.isin(segment.positions, changed))
+            covered.append(segment.positions[rows])
+            path = folder.data_file(snapshot.connection.folder, segment.name)
+            try:
+                file = VectorFile(path, segment.checksum, len(segment.positions), source.dim)
+            except VectorFileError as error:
+                problems.append(f"The FAISS file {segment.name} is {error}.")
+                continue
+            rows = rows[np.isin(segment.positions[rows], stored)]
+            positions = segment.positions[rows]
+            if wrong := _count_wrong(snapshot, source, file.vectors, rows, positions, advance):
+                problems.append(f"{counted(wrong, 'vector')} in {segment.name} and texts differ.")
+    if not np.array_equal(np.sort(np.concatenate(covered)), stored):
+        problems.append("The vectors don't cover each document exactly once.")
+    return problems
+
+
+def _count_wrong(
+    snapshot: Snapshot,
+    source: DocumentVectors,
+    vectors: Vectors,
+    rows: Ints,
+    positions: Ints,
+    advance: Advance,
+) -> int:
+    wrong = 0
+    for some, block in source.at(snapshot, positions):
+        expected = block.array()
+        error = np.abs(vectors.decode(rows[some]) - expected).max(axis=1)
+        wrong += int((~(error <= _TOLERANCE * np.abs(expected).max(axis=1))).sum())
+        advance(len(block))
+    return wrong

@@ -1,0 +1,16 @@
+"""The values that options can take. Here, so that `--help` needs nothing heavy to list them."""
+
+from typing import Literal, TypeAlias, get_args
+
+Format: TypeAlias = Literal[
+    "lines", "csv", "tsv", "tsv-quoted", "tsv-unquoted", "json", "jsonl",
+    "xlsx", "parquet", "sqlite", "text", "html",
+]  # fmt: skip
+Split: TypeAlias = Literal["sentences", "paragraphs"]
+Weighting: TypeAlias = Literal["mean", "damped", "idf", "sif"]
+Algorithm: TypeAlias = Literal["cbow", "skipgram", "fasttext"]
+Mode: TypeAlias = Literal["vector", "keyword", "hybrid"]
+
+FORMATS, SPLITS, WEIGHTINGS, ALGORITHMS, MODES = map(
+    get_args, (Format, Split, Weighting, Algorithm, Mode)
+)

@@ -1,0 +1,1 @@
+"""Users' files, frames and lists as documents. Each format has a module."""

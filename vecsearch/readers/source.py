@@ -1,0 +1,260 @@
+"""Anything that holds documents, behind one streaming interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+from vecsearch.arguments import checks_options
+from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
+from vecsearch.documents import Document, Documents, DocumentStore
+from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.errors import InputError, UsageError
+from vecsearch.option_values import Format, Split
+from vecsearch.readers import frames
+from vecsearch.readers.fields import Fields, RawBatch
+from vecsearch.readers.folders import Folder, with_distinct_ids
+from vecsearch.readers.formats import File
+from vecsearch.readers.inputs import STANDARD_INPUT, Input
+from vecsearch.readers.options import ReadOptions, Records
+from vecsearch.readers.passages import split_columns
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import slices
+from vecsearch.runtime.feedback import excerpt, log
+from vecsearch.runtime.safe_files import StrPath
+
+
+class Source:
+    """Documents that are read as they are needed. `read` makes one.
+
+    Iterate over it for Documents, or over `texts()`. Its other members are for vecsearch's own use.
+    """
+
+    own_model: Callable[[], Encoder] | None = None  # an index's documents have the index's
+
+    def __init__(self, origins: list[Any], options: ReadOptions) -> None:
+        self.origins = origins  # folders, files, frames and iterables
+        self.options = options
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """The origins, with each folder's files in its place."""
+        return [p for o in self.origins for p in (o.files() if isinstance(o, Folder) else [o])]
+
+    @classmethod
+    def of_batches(
+        cls, batches: Callable[[], Iterator[Batch]], own_model: Callable[[], Encoder] | None = None
+    ) -> Source:
+        """Documents that are checked already, such as an index's."""
+        source = _Batches(batches)
+        source.own_model = own_model
+        return source
+
+    @property
+    def files(self) -> list[File]:
+        return [part for part in self.parts if isinstance(part, File)]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(file.source.path) for file in self.files if file.source.path != STANDARD_INPUT]
+
+    @property
+    def read_from(self) -> list[Path]:
+        """The paths, with whatever file standard input may be."""
+        is_piped = len(self.files) > len(self.paths)
+        return [*self.paths, *[Path("/dev/stdin")] * is_piped]
+
+    @property
+    def size_hint(self) -> int:
+        """Roughly how many characters will come, as far as that can be seen."""
+        return sum(os.path.getsize(path) for path in self.paths if os.path.exists(path)) // 2  # noqa: PTH110, PTH202
+
+    def by_file(self, remote: bool) -> list[Source]:
+        """A source for each table, or one for all the pages of folders.
+
+        With `remote`, each can be sent to a process that starts from another folder.
+        """
+        files = self.files
+        if remote:
+            if not self.parts or len(self.paths) != len(self.parts):
+                raise UsageError(
+                    "A cluster reads files that its workers can reach, and nothing else."
+                )
+            absolute = (Input(os.path.abspath(f.source.path), f.source.name) for f in files)  # noqa: PTH100
+            files = [replace(file, source=path) for file, path in zip(files, absolute, strict=True)]
+        if not files or len(files) != len(self.parts):
+            return [self]
+        whole = any(file.is_page for file in files)
+        return [
+            Source(parts, self.options) for parts in ([files] if whole else [[f] for f in files])
+        ]
+
+    def __iter__(self) -> Iterator[Document]:
+        for batch in self.batches():
+            yield from batch.documents()
+
+    def texts(self) -> Iterator[str]:
+        """Only the texts, which is quicker than making Documents."""
+        for batch in self.batches():
+            yield from batch.texts
+
+    def rereadable(self) -> Source:
+        """This source, with any pipe or iterator copied aside so that it can be read twice."""
+        self.parts = [list(part) if isinstance(part, Iterator) else part for part in self.parts]
+        for file in self.files:
+            file.source.keep()
+        return self
+
+    def records(self) -> Iterator[Records]:
+        """The rows as they are, with no column chosen."""
+        for part in self.parts:
+            yield from _records_of(part)
+
+    def batches(self) -> Iterator[Batch]:
+        for columns in self._columns():
+            if self.options.split:
+                columns = split_columns(columns, self.options.split)
+            texts, places, ids, metadata, guessed = columns
+            size = -(-len(texts) // -(-len(texts) // BATCH_ROWS))
+            for rows in slices(len(texts), size):
+                labels = Places(places.prefix, places.labels[rows])
+                batch = Batch.checked(
+                    texts[rows], labels, ids and ids[rows], metadata and metadata[rows]
+                )
+                yield replace(batch, guessed_column=guessed)
+
+    def _columns(self) -> Iterator[RawBatch]:
+        for are_pages, parts in groupby(self.parts, lambda p: isinstance(p, File) and p.is_page):
+            for part in [_page_documents(parts)] if are_pages else parts:
+                if isinstance(part, File):
+                    fields = Fields(part.source.name, self.options, part.source.notice)
+                else:
+                    fields = Fields("the input", self.options, partial(log.warning, "vecsearch %s"))
+                records = part if are_pages else _records_of(part)
+                yield from (fields.pick(block) for block in records if block.values)
+
+
+class _Batches(Source):
+    def __init__(self, batches: Callable[[], Iterator[Batch]]) -> None:
+        super().__init__([], ReadOptions())
+        self._batches = batches
+
+    def batches(self) -> Iterator[Batch]:
+        return self._batches()
+
+
+def _page_documents(files: Iterable[File]) -> Iterator[Records]:
+    """Many small files make one block."""
+    documents, names, size = [], [], 0
+    for file in files:
+        [([document], _)] = file.records()
+        documents.append(document)
+        names.append(file.source.name)
+        size += len(document.text)
+        if size > BATCH_CHARACTERS:
+            yield Records(documents, Places("", names))
+            documents, names, size = [], [], 0
+    yield Records(documents, Places("", names))
+
+
+@checks_options
+def read(
+    *sources: StrPath | Documents,
+    text: str | Sequence[str] | None = None,
+    id: str | None = None,
+    format: Format | None = None,
+    encoding: str | None = None,
+    header: bool = True,
+    split: Split | None = None,
+    table: str | None = None,
+    sql: str | None = None,
+    keep_blank: bool = False,
+) -> Source:
+    """Stream documents from files, folders, "-" for standard input, frames or iterables.
+
+    Args:
+        text: The column that holds the text, or several to join.
+        id: The column that holds the id. All other columns become metadata.
+        format: The format, if the name and the content don't show it.
+        encoding: The text encoding, if it isn't evident.
+        header: False if the first row is data. The columns are then named "1", "2"...
+        split: Make a document of each passage.
+        table: A SQLite table, or a sheet.
+        sql: A query of a SQLite file.
+        keep_blank: Give blank rows as empty texts, to stay aligned with the file.
+    """
+    columns = (text,) if isinstance(text, str) and text else tuple(text or ())
+    settings = ReadOptions(columns, id, format, encoding, header, split, table, sql, keep_blank)
+    return Source(with_distinct_ids([_origin(source, settings) for source in sources]), settings)
+
+
+def as_source(documents: Documents) -> Source:
+    """What methods take for documents. A string is refused: it could be a text or a path."""
+    if isinstance(documents, Source):
+        return documents
+    if isinstance(documents, DocumentStore):
+        return as_source(documents.documents())
+    if isinstance(documents, str):
+        raise UsageError(
+            f"Give a list of documents, not the string {excerpt(documents)}; "
+            "for a file, read(path)."
+        )
+    return read([documents] if isinstance(documents, Document) else documents)
+
+
+def as_source_or_path(source: Documents | StrPath) -> Source:
+    """For functions that are about files, where a string can only be a path."""
+    return read(source) if isinstance(source, str) else as_source(source)
+
+
+def encoder_for(model: ModelLike | None, *sources: Source) -> Encoder:
+    """The model that was asked for, or else that of the first source that is an index's."""
+    own = (source.own_model() for source in sources if source.own_model)
+    return Encoder.load(next(own, None) if model is None else model)
+
+
+def _origin(source: Any, options: ReadOptions) -> Any:
+    if not isinstance(source, str | os.PathLike):
+        if isinstance(source, bytes | Mapping) or not (
+            frames.is_frame(source) or isinstance(source, Iterable)
+        ):
+            raise UsageError(f"Documents come as a list, a frame or a path, not {excerpt(source)}.")
+        return source
+    name = os.fspath(source)
+    if name != STANDARD_INPUT and not os.path.exists(name):  # noqa: PTH110
+        raise InputError(f"There is no file or folder {excerpt(name, 200)}.")
+    if name != STANDARD_INPUT and Path(name).is_dir():
+        return Folder.listed(Path(name), options)
+    return File.named(name, options)
+
+
+def _records_of(part: Any) -> Iterator[Records]:
+    if isinstance(part, File):
+        return _without_collections(part.records())
+    return frames.frame_records(part) if frames.is_frame(part) else _item_records(iter(part))
+
+
+def _without_collections(blocks: Iterator[Records]) -> Iterator[Records]:
+    """A block's rows would otherwise set off the garbage collector dozens of times."""
+    while True:
+        with threads.collector_paused():
+            block = next(blocks, None)
+        if block is None:
+            return
+        yield block
+
+
+def _item_records(items: Iterator[Any]) -> Iterator[Records]:
+    first, size = 1, 500
+    while values := [dict(v) if type(v) is dict else v for v in islice(items, size)]:
+        yield Records(values, Places("document ", range(first, first + len(values))))
+        first += len(values)
+        text = getattr(values[-1], "text", values[-1])  # long texts come in smaller blocks
+        size = min(
+            BATCH_ROWS, 1 + BATCH_CHARACTERS // (1 + len(text)) if isinstance(text, str) else 500
+        )

@@ -1,0 +1,104 @@
+"""What searches and writes give back."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import TypedDict
+
+from vecsearch.documents import Metadata
+
+
+@dataclass(slots=True)
+class WordMatch:
+    """One term of a score: what a word of the query and a word of the document add together."""
+
+    query: str
+    document: str
+    score: float
+
+
+@dataclass(slots=True)
+class Explanation:
+    """The largest word-pair terms of a score. With `rest`, they add up to it."""
+
+    matches: list[WordMatch]
+    rest: float
+    unknown: list[str]  # words of either text that the model doesn't know
+
+    def strongest(self) -> list[WordMatch]:
+        """The few matches that stand out."""
+        bar = max([0.02, *(match.score / 8 for match in self.matches[:1])])
+        return [match for match in self.matches[:8] if match.score >= bar]
+
+
+@dataclass(slots=True)
+class Hit:
+    """A search result. `score` is always the cosine; the other fields are set when asked for."""
+
+    id: str
+    score: float
+    text: str
+    metadata: Metadata
+    keyword_score: float | None = None
+    hybrid_score: float | None = None
+    rerank_score: float | None = None
+    duplicates: int | None = None
+    explanation: Explanation | None = None
+
+    def as_dict(self) -> dict[str, object]:
+        """The hit as the command line and the server give it in JSON."""
+        shown: dict[str, object] = {
+            "id": self.id,
+            "score": self.score,
+            "text": self.text,
+            "metadata": self.metadata,
+        }
+        for name in ("keyword_score", "hybrid_score", "rerank_score", "duplicates"):
+            if (value := getattr(self, name)) is not None:
+                shown[name] = value
+        if self.explanation:
+            shown["explanation"] = asdict(self.explanation)
+        return shown
+
+
+@dataclass(slots=True)
+class Match:
+    """A document, and the stored one that it duplicates."""
+
+    position: int  # in the input
+    id: str | None
+    text: str
+    of: str  # the stored document's id
+    of_text: str
+    score: float
+    kind: str
+
+
+@dataclass(slots=True)
+class WriteReport:
+    """What a write did."""
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    superseded: int = 0  # rows of an update whose id came again later
+    without_known_words: int = 0
+    skipped: list[Match] = field(default_factory=list)
+    numbered: range = range(0)  # new ids were taken from here, passing over any in use
+
+
+class IndexInfo(TypedDict):
+    """What `Index.info` gives."""
+
+    name: str
+    path: str
+    documents: int
+    without_known_words: int
+    model: str
+    dimensions: int
+    weighting: str
+    search: str  # "exact" or "compressed"
+    revision: int
+    format_version: int
+    bytes: int

@@ -1,1 +1,0 @@
-"""Changing an index: writes, the duplicate gate, checks and compaction."""

@@ -1,0 +1,1 @@
+"""Results and clean copies as files."""
