@@ -172,7 +172,7 @@ def test_cells_stay_as_written():
         (
             "t.csv",
             "1,the first sentence of this file\n2,the second sentence of it\n",
-            "--no-header",
+            "header=False",
         ),
         ("t.csv", "id,text\n1.29403E+18,x\n", "line 2: a spreadsheet has rounded"),
         (
