@@ -91,7 +91,7 @@ def test_start_up_loads_little():
     assert not {"numba", "gensim"} & modules_loaded(
         "build", "i", write("t.txt", "some text\n" * 1000)
     )
-    assert not {"numba", "gensim", "pandas", "sqlite_utils", "tokenizers"} & modules_loaded(
+    assert not {"numba", "gensim", "pandas", "sqlite_utils", "tokenizers", "ssl"} & modules_loaded(
         "query", "i", "text"
     )
     assert not {"numba", "gensim"} & modules_loaded("dedupe", "t.txt")

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from vecsearch.errors import ModelError, UsageError
-from vecsearch.models import downloads
 from vecsearch.models.model import files_of_model
 from vecsearch.models.token_pooling import MODULES, POOLING, pooling_of
 from vecsearch.runtime import threads
@@ -39,6 +38,8 @@ class Reranker:
 
     def __init__(self, name: str) -> None:
         from tokenizers import Tokenizer
+
+        from vecsearch.models import downloads  # a plain query has no need of HTTP
 
         runtime = require("onnxruntime", "rerank", "Reranking")
         runtime.disable_telemetry_events()

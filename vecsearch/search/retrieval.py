@@ -21,7 +21,7 @@ from vecsearch.search.reader import Reader
 from vecsearch.search.request import SearchRequest
 from vecsearch.store.snapshot import Row
 
-_HITS_AT_ONCE = 640  # queries go to FAISS in groups, which share each pass over the codes
+_HITS_AT_ONCE = 1280  # queries go to FAISS in groups, which share each pass over the codes
 _FUSED_DEPTH = 10  # at least this many come from each ranking
 KEYWORD_SHARE = 0.4
 
