@@ -13,7 +13,7 @@ from vecsearch.encoding.pooling import pool
 from vecsearch.encoding.protocol import Consume
 from vecsearch.encoding.weighting import fit_weights, needs_fitting, with_weighting
 from vecsearch.errors import InputError
-from vecsearch.models.loading import TrainedModel, WordVectors, load_model
+from vecsearch.models.gensim_types import TrainedModel, WordVectors
 from vecsearch.models.model import Model
 from vecsearch.option_values import Weighting
 from vecsearch.runtime import jit, threads
@@ -59,6 +59,8 @@ class Encoder:
             limit: Keep the first (most frequent) words of a word table only.
             allow_pickle: Load gensim's pickle files, which can run any code.
         """
+        from vecsearch.models.loading import load_model  # an index's own model has no need of it
+
         if isinstance(model, Encoder) and dim is None and weighting is None and limit is None:
             return model
         source = model.model if isinstance(model, Encoder) else model

@@ -1,38 +1,15 @@
 """From whatever names a model to a `Model`."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from vecsearch.arguments import check_count
 from vecsearch.errors import ModelError, UsageError
 from vecsearch.models.default_model import DEFAULT_MODEL, default_model
 from vecsearch.models.model import Model, files_of_model
-from vecsearch.runtime.arrays import Floats
 from vecsearch.runtime.feedback import excerpt
-
-
-class WordVectors(Protocol):
-    """gensim's `KeyedVectors`."""
-
-    @property
-    def index_to_key(self) -> Sequence[str]: ...
-
-    @property
-    def vector_size(self) -> int: ...
-
-    def __getitem__(self, word: str, /) -> Floats: ...
-
-    def __len__(self) -> int: ...
-
-
-class TrainedModel(Protocol):
-    """A gensim model that has word vectors, such as `Word2Vec`."""
-
-    @property
-    def wv(self) -> WordVectors: ...
 
 
 def load_model(source: Any, limit: int | None, allow_pickle: bool) -> Model:

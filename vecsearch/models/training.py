@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from vecsearch.arguments import check_choice, check_count, checks_options
 from vecsearch.errors import InputError, UsageError
-from vecsearch.models.loading import WordVectors
+from vecsearch.models.gensim_types import WordVectors
 from vecsearch.option_values import ALGORITHMS, Algorithm
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import slices
