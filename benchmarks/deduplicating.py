@@ -29,8 +29,9 @@ def run(bench: Bench) -> None:
 
 def _completeness(path: Path, guards: bool) -> float:
     """Of a sample's rows that match an earlier kept row by brute force, the share dropped."""
-    from vecsearch import Encoder, deduplicate
     from vecsearch.duplicates.guards import objections
+
+    from vecsearch import Encoder, deduplicate
     from vecsearch.text.normalising import without_retweet
 
     texts = lines_of(path)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vecsearch.analysis.pairs import PairsLike
     from vecsearch.documents import Document, Documents, Ids, Metadata
     from vecsearch.duplicates.api import deduplicate, deduplicate_files
+    from vecsearch.duplicates.options import Ignore
     from vecsearch.duplicates.results import Deduplication, Duplicate, HeldApart, StoredDuplicates
     from vecsearch.encoding.encoder import Encoder, ModelLike
     from vecsearch.errors import VecsearchError
@@ -31,6 +32,7 @@ _HOMES = {
     "analysis.pairs": ["PairsLike"],
     "documents": ["Document", "Documents", "Ids", "Metadata"],
     "duplicates.api": ["deduplicate", "deduplicate_files"],
+    "duplicates.options": ["Ignore"],
     "duplicates.results": ["Deduplication", "Duplicate", "HeldApart", "StoredDuplicates"],
     "encoding.encoder": ["Encoder", "ModelLike"],
     "errors": ["VecsearchError"],
@@ -56,6 +58,7 @@ __all__ = [
     "HeldApart",
     "Hit",
     "Ids",
+    "Ignore",
     "Index",
     "IndexInfo",
     "Match",

@@ -10,7 +10,10 @@ Split: TypeAlias = Literal["sentences", "paragraphs"]
 Weighting: TypeAlias = Literal["mean", "damped", "idf", "sif"]
 Algorithm: TypeAlias = Literal["cbow", "skipgram", "fasttext"]
 Mode: TypeAlias = Literal["vector", "keyword", "hybrid"]
+MatchLevel: TypeAlias = Literal["exact", "near", "paraphrase"]
+Ignorable: TypeAlias = Literal["links", "handles", "hashtags", "numbers", "case"]
 
+MATCH_LEVELS, IGNORABLES = get_args(MatchLevel), get_args(Ignorable)
 FORMATS, SPLITS, WEIGHTINGS, ALGORITHMS, MODES = map(
     get_args, (Format, Split, Weighting, Algorithm, Mode)
 )

@@ -72,6 +72,8 @@ class Match:
     of_text: str
     score: float
     kind: str
+    confidence: float = 1.0
+    reason: str = ""  # how it differs from the stored one
 
 
 @dataclass(slots=True)

@@ -7,10 +7,10 @@ import pytest
 from conftest import WORDS, made_up_texts, near_copies, table_encoder, tiny_encoder
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from vecsearch.duplicates.guards import objections
 
 from vecsearch import Document, Duplicate, Encoder, Index, deduplicate, errors, train
 from vecsearch.duplicates import candidates, docket
-from vecsearch.duplicates.guards import objections
 from vecsearch.neighbors import join
 from vecsearch.runtime import threads
 

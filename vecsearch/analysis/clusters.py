@@ -11,7 +11,6 @@ import numpy as np
 
 from vecsearch.arguments import check_between, check_count, checks_options
 from vecsearch.documents import Documents
-from vecsearch.duplicates.wordlists import LIGHT
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.errors import InputError
 from vecsearch.neighbors import kmeans
@@ -28,6 +27,7 @@ from vecsearch.runtime.arrays import (
 )
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.safe_files import StrPath
+from vecsearch.text.word_classes import FUNCTION_WORDS
 from vecsearch.text.words import split_words
 
 MOST_CLUSTERS = 10_000
@@ -193,7 +193,9 @@ def _describe(result: Clustering, sizes: list[int]) -> list[Cluster]:
     for number, (rows, share) in enumerate(zip(groups, shares, strict=True)):
         # Frequent here, and much more so than elsewhere.
         telling = {
-            w: s * math.log(1.01 * s / overall[w]) for w, s in share.items() if w not in LIGHT
+            w: s * math.log(1.01 * s / overall[w])
+            for w, s in share.items()
+            if w not in FUNCTION_WORDS
         }
         words = sorted((w for w in telling if telling[w] > 0), key=lambda w: -telling[w])
         closest = rows[np.argsort(-result.similarities[rows], kind="stable")[:50]]

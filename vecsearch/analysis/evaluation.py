@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ import numpy as np
 from vecsearch.analysis.pairs import LabelledPairs, PairsLike, read_pairs
 from vecsearch.arguments import check_between, checks_options
 from vecsearch.duplicates.judge import MATCH, Judge
-from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.models.reranker import Reranker, RerankerLike, blend
+from vecsearch.option_values import MatchLevel
 from vecsearch.runtime.arrays import Array, Mask
 from vecsearch.runtime.safe_files import StrPath
 from vecsearch.text.normalising import BLANK, copy_key
@@ -62,6 +64,8 @@ def evaluate(
     precision: float = 0.9,
     label: str | None = None,
     duplicates_from: float | None = None,
+    match: MatchLevel | None = None,
+    ignore: Ignore = (),
     guards: bool = True,
 ) -> Evaluation:
     """Score labelled pairs: (text, text, label) tuples, or a table with such columns.
@@ -71,8 +75,10 @@ def evaluate(
         precision: The precision that the suggested threshold must reach.
         label: The label's column, if it isn't evident.
         duplicates_from: With graded labels, the least that counts as a duplicate.
+        match: As in `deduplicate`, like `ignore`, `guards` and `rerank`.
     """
     check_between("precision", precision, 0, 1)
+    options = DedupeOptions(match=match, ignore=ignore, guards=guards, rerank=rerank)
     data = read_pairs(pairs, label)
     listed: list[Any] = list(models) if isinstance(models, list | tuple | Iterator) else [models]
     encoders = [Encoder.load(model).ready_for(data.left + data.right) for model in listed or [None]]
@@ -97,7 +103,7 @@ def evaluate(
     }
     curve, default, suggested = [], None, None
     if is_binary or duplicates_from is not None:
-        judge = Judge(encoders[0], DedupeOptions(guards=guards, rerank=rerank))
+        judge = Judge(encoders[0], options)
         merged_up_to = _merged_up_to(data, judge)
         curve = [_point(threshold, merged_up_to, is_duplicate) for threshold in _THRESHOLDS]
         default = _point(judge.threshold, merged_up_to, is_duplicate)
@@ -111,11 +117,10 @@ def _merged_up_to(data: LabelledPairs, judge: Judge) -> Array:
     """For each pair, the highest threshold at which `deduplicate` would merge it."""
     count = len(data.labels)
     lowest = min(_THRESHOLDS[0], judge.threshold)
-    sides = np.arange(count), np.arange(count, 2 * count)
-    scores, verdicts = judge.verdicts(data.left + data.right, *sides, lowest)
-    are_copies = [
-        copy_key(a) == copy_key(b) != BLANK for a, b in zip(data.left, data.right, strict=True)
-    ]
+    sides = np.arange(count, 2 * count), np.arange(count)
+    scores, verdicts, _, _ = judge.verdicts(data.left + data.right, *sides, lowest)
+    key = partial(copy_key, ignore=judge.options.ignored)
+    are_copies = [key(a) == key(b) != BLANK for a, b in zip(data.left, data.right, strict=True)]
     return np.where(are_copies, 1.0, np.where(verdicts == MATCH, scores, -np.inf))
 
 

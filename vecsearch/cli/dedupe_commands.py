@@ -44,9 +44,9 @@ _no_guards = click.option(
 )
 @click.option(
     "--keep",
-    default="first",
+    default="whole",
     metavar="RULE",
-    help="first, last, longest or max:COLUMN. [default: first]",
+    help="first, last, longest or max:COLUMN. [default: whole, the first that isn't cut off]",
 )
 @click.option("--within", metavar="COLUMN", help="Only match rows with the same value here.")
 @click.option(
@@ -54,13 +54,14 @@ _no_guards = click.option(
 )
 @click.option("--fail-on-match", is_flag=True, help="Exit with status 1 if there is any duplicate.")
 @click.option("--delete", is_flag=True, help="With --index, delete the duplicates from it.")
+@options.judging_options
 @_no_guards
 @options.rerank_options
 @click.option(
     "--rerank-threshold",
     type=float,
     metavar="T",
-    help="The least score from the second opinion. [default: by model]",
+    help="Let the second opinion decide alone, from this score up.",
 )
 @options.scheduler_option
 @options.input_options
@@ -81,12 +82,13 @@ def dedupe(
 ) -> None:
     """Find and remove duplicate texts.
 
-    Texts that differ in a negation, a number, a name or who does what are both kept. Without
-    -o it only shows what it would drop.
+    A copy may have other tags, credits or links, a typo or a cut-off end. Texts that differ in a
+    negation, a number, a name or who does what are both kept. Without -o it only shows what it would drop.
 
     \b
       vecsearch dedupe tweets.csv -o clean.csv --report dropped.html
-      vecsearch dedupe test.csv --against train.csv --fail-on-match
+      vecsearch dedupe test.csv --against train.csv --match exact --fail-on-match
+      vecsearch dedupe spam.csv --ignore links,numbers
       vecsearch dedupe --index faq --delete
     """
     from vecsearch.duplicates.api import deduplicate_files
@@ -145,10 +147,16 @@ def _index_named(against: str | None) -> "Index | None":
 def _summary(result: "Deduplication", done: bool) -> str:
     counts = result.summary()
     kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("exact", "normalised", "semantic"))
+    columns = [f"{name[:40]} ({rows:,})" for name, rows in result.differing_columns.items()]
+    differing = (
+        f"\nDropped rows differ from the kept ones in: {', '.join(columns[:20])}."
+        if columns
+        else ""
+    )
     return (
         f"{counted(result.rows, 'row')}: {counts['kept']:,} kept, {counts['dropped']:,} "
         f"{'dropped' if done else 'to drop'} ({kinds}) at threshold {result.threshold:g}; "
-        f"the guards held {counted(len(result.held.rows), 'pair')} apart."
+        f"the guards held {counted(len(result.held.rows), 'pair')} apart.{differing}"
     )
 
 
@@ -166,10 +174,13 @@ def _show(
 
     if form in ("nl", "csv"):
         notify(_summary(result, done))
-        output.show_rows(form, duplicates(), columns=("position", "of", "score", "kind"))
+        output.show_rows(
+            form, duplicates(), columns=("position", "of", "score", "kind", "confidence", "reason")
+        )
     elif form == "json":
         groups = [{"size": size, "text": text} for size, text in result.largest_groups]
         survey = {
+            "differing_columns": result.differing_columns,
             "largest_groups": groups,
             "dropped_at": {str(t): n for t, n in result.dropped_at.items()},
         }
@@ -179,7 +190,7 @@ def _show(
         if ids is not None and len(result.dropped.rows):
             _section(
                 [
-                    {"id": r["id"], "of id": r["of_id"], "score": r["score"], "kind": r["kind"]}
+                    {"id": r["id"], "of id": r["of_id"], "score": r["score"], "reason": r["reason"]}
                     for r in duplicates(_DUPLICATES_SHOWN)
                 ]
             )
@@ -216,6 +227,7 @@ def _section(rows: list[output.Record]) -> None:
     help="With graded labels, the least that marks a duplicate.",
 )
 @click.option("--plot", metavar="FILE", help="Draw precision and recall by threshold.")
+@options.judging_options
 @_no_guards
 @options.rerank_options
 @options.input_options

@@ -13,7 +13,14 @@ import click
 
 from vecsearch.cli.index_names import index_names, index_path
 from vecsearch.errors import IndexNotFoundError
-from vecsearch.option_values import ALGORITHMS, FORMATS, SPLITS, WEIGHTINGS
+from vecsearch.option_values import (
+    ALGORITHMS,
+    FORMATS,
+    IGNORABLES,
+    MATCH_LEVELS,
+    SPLITS,
+    WEIGHTINGS,
+)
 
 if TYPE_CHECKING:
     from vecsearch.encoding.encoder import Encoder
@@ -227,6 +234,21 @@ where_option = _group(
         help="key=value, key!=value, key>=10, key~part or JSON; repeat for AND.",
     ),
 )
+
+
+def judging_options(command: Command) -> Command:
+    """Adds `match` and `ignore`."""
+    ignore = click.option(
+        "--ignore",
+        multiple=True,
+        metavar="WHAT",
+        help=f"What doesn't matter in a duplicate, with commas: {', '.join(IGNORABLES)}.",
+    )
+    match = click.option(
+        "--match", type=_choice(MATCH_LEVELS), help="What counts as a duplicate. [default: near]"
+    )
+    return match(ignore(command))
+
 
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 index_argument = click.argument("name", metavar="INDEX")

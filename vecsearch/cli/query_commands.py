@@ -37,6 +37,7 @@ _HIT_COLUMNS = ("id", "score", "text")
 @click.option("--exact", is_flag=True, help="Guarantee the true top k on a large index.")
 @click.option("--explain", is_flag=True, help="Show which words matched, and by how much.")
 @click.option("--collapse", is_flag=True, help="Fold near-duplicate hits into one.")
+@options.judging_options
 @options.rerank_options
 @options.input_options
 @options.output_options

@@ -42,7 +42,7 @@ def _summarise(index: "Index", report: "WriteReport", form: str | None) -> None:
                     "row": m.position + 1,
                     "of id": m.of,
                     "score": m.score,
-                    "kind": m.kind,
+                    "reason": m.reason,
                     "skipped text": m.text,
                 }
                 for m in report.skipped[:_SKIPPED_SHOWN]
@@ -114,15 +114,15 @@ def build(
 @click.option(
     "--threshold", type=float, help="The cosine for --skip-duplicates. [default: by model]"
 )
+@options.judging_options
 @options.input_options
 @options.output_options
 def add(
     name: str,
     sources: tuple[str, ...],
-    skip_duplicates: bool,
-    threshold: float | None,
     inputs: InputOptions,
     form: str | None,
+    **skipping: Any,
 ) -> None:
     """Add new documents. Nothing is ever overwritten.
 
@@ -131,7 +131,7 @@ def add(
       echo "one more book" | vecsearch add notes -
     """
     index = open_index(name)
-    report = index.add(inputs.read(*sources), skip_duplicates=skip_duplicates, threshold=threshold)
+    report = index.add(inputs.read(*sources), **skipping)
     _summarise(index, report, form)
 
 

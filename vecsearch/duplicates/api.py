@@ -10,12 +10,14 @@ from vecsearch.arguments import checks_options
 from vecsearch.documents import Documents
 from vecsearch.duplicates.clean_files import is_folder, targets_for, write_clean_files
 from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.differences import differing_columns
+from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.duplicates.pipeline import find_duplicates
 from vecsearch.duplicates.reports import check_report_name, write_report
 from vecsearch.duplicates.results import Deduplication, Links
 from vecsearch.encoding.encoder import ModelLike
 from vecsearch.models.reranker import RerankerLike
+from vecsearch.option_values import MatchLevel
 from vecsearch.readers.source import as_source, as_source_or_path, encoder_for
 from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.safe_files import StrPath, make_folder
@@ -29,9 +31,11 @@ def deduplicate(
     documents: Documents,
     *,
     against: Documents | None = None,
+    match: MatchLevel | None = None,
+    ignore: Ignore = (),
     threshold: float | None = None,
     model: ModelLike | None = None,
-    keep: str = "first",
+    keep: str = "whole",
     within: str | None = None,
     guards: bool = True,
     rerank: RerankerLike = False,
@@ -42,17 +46,23 @@ def deduplicate(
     Args:
         against: Other documents. Then only matches with those are found, and `Duplicate.of` is
             a position among them.
+        match: "exact" for identical and normalised copies; "near" (the default) also for the same
+            message in other wrapping or with small slips; "paraphrase" also for other wordings.
+        ignore: What doesn't matter: "links", "handles", "hashtags", "numbers", "case".
         threshold: The least cosine of a match. By default it follows the model.
         model: By default an index's own, if either side is one, and else the default model.
-        keep: Which of a group stays: "first", "last", "longest" or "max:COLUMN".
+        keep: Which of a group stays: "first", "last", "longest" or "max:COLUMN". "whole" is the
+            first that isn't cut off.
         within: A column whose value must be equal in two rows that match.
         guards: False goes by the cosine alone.
-        rerank: Let a transformer decide on paraphrases.
-        rerank_threshold: The least score from that transformer. By default it follows the model.
+        rerank: Give the judge a transformer's opinion too. It implies paraphrases.
+        rerank_threshold: Let that opinion decide alone, from this score up.
     """
     return deduplicate_files(
         as_source(documents),
         against=None if against is None else as_source(against),
+        match=match,
+        ignore=ignore,
         threshold=threshold,
         model=model,
         keep=keep,
@@ -70,9 +80,11 @@ def deduplicate_files(
     report: StrPath | None = None,
     *,
     against: Documents | StrPath | None = None,
+    match: MatchLevel | None = None,
+    ignore: Ignore = (),
     threshold: float | None = None,
     model: ModelLike | None = None,
-    keep: str = "first",
+    keep: str = "whole",
     within: str | None = None,
     guards: bool = True,
     rerank: RerankerLike = False,
@@ -94,7 +106,17 @@ def deduplicate_files(
     whole = as_source_or_path(source)
     references = [] if against is None else [as_source_or_path(against)]
     encoder = encoder_for(model, whole, *references)
-    options = DedupeOptions(threshold, encoder, keep, within, guards, rerank, rerank_threshold)
+    options = DedupeOptions(
+        match=match,
+        ignore=ignore,
+        threshold=threshold,
+        model=encoder,
+        keep=keep,
+        within=within,
+        guards=guards,
+        rerank=rerank,
+        rerank_threshold=rerank_threshold,
+    )
 
     in_folder = output is not None and is_folder(output, whole)
     sources = whole.by_file(remote=client is not None) if in_folder or client else [whole]
@@ -112,6 +134,7 @@ def deduplicate_files(
     corpus = Corpus(sources, references, options, workers_for(client))
     found = find_duplicates(corpus, options, against is None, survey)
     result = found.for_caller(corpus)
+    result.differing_columns = differing_columns(corpus, found.dropped)
     if survey:
         result.largest_groups = _largest_groups(corpus, found.dropped)
     if report is not None:

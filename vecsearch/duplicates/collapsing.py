@@ -4,34 +4,47 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vecsearch.duplicates.judge import MATCH, Judge
-from vecsearch.duplicates.options import DedupeOptions
-from vecsearch.encoding.encoder import Encoder
+from vecsearch.duplicates.judge import MATCH, Judge, message_of
+from vecsearch.duplicates.resolving import TRIED
+from vecsearch.runtime.arrays import slices
+from vecsearch.text.messages import head_of
 from vecsearch.text.normalising import BLANK, copy_key
 
+_TEXTS_AT_ONCE = 16
 _ROUNDING = 1e-5
 
 
-def collapse(texts: Sequence[str], encoder: Encoder) -> dict[int, list[int]]:
+def collapse(texts: Sequence[str], judge: Judge) -> dict[int, list[int]]:
     """The texts that stay, in order, each with the later ones that repeat it."""
     by_key: dict[object, list[int]] = {}
-    for number, key in enumerate(map(copy_key, texts)):
+    for number, text in enumerate(texts):
+        key = copy_key(text, judge.options.ignored)
         by_key.setdefault(number if key == BLANK else key, []).append(number)
     copies = list(by_key.values())
     distinct = [texts[first] for first, *_ in copies]
+    messages = [message_of(text, judge.options) for text in distinct]
+    vectors = judge.encoder.encode([text.message for text in messages])
+    heads = np.array([head_of(text.message) for text in messages], object)
+    is_cut = np.array([text.is_cut for text in messages], bool) & (heads != "")
 
-    judge = Judge(encoder, DedupeOptions())
-    vectors, threshold = judge.vectors(distinct), judge.threshold
-    groups, is_open = {}, np.ones(len(distinct), bool)
-    for kept, (first, *others) in enumerate(copies):
-        if not is_open[kept]:
-            continue
-        is_open[kept] = False
-        near = np.flatnonzero(is_open & (vectors @ vectors[kept] >= threshold - _ROUNDING))
-        if len(near):
-            pairs = np.arange(1, len(near) + 1), np.zeros(len(near), np.int64)
-            verdicts = judge.verdicts([distinct[i] for i in (kept, *near)], *pairs, threshold)
-            near = near[verdicts.labels == MATCH]
-            is_open[near] = False
-        groups[first] = others + [number for i in near for number in copies[i]]
-    return groups
+    stays, threshold = np.ones(len(distinct), bool), judge.threshold
+    for block in slices(len(distinct), _TEXTS_AT_ONCE):
+        own, others = np.arange(block.start, block.stop), np.flatnonzero(stays[: block.stop])
+        scores = vectors[own] @ vectors[others].T
+        scores[(heads[own, None] == heads[others]) & (is_cut[own, None] | is_cut[others])] = 1
+        scores[own[:, None] <= others] = -1
+        # Of the texts in this block it isn't yet known which stay, so they come on top.
+        nearest = np.argsort(-scores, axis=1, kind="stable")[:, : TRIED + _TEXTS_AT_ONCE]
+        row, column = (np.take_along_axis(scores, nearest, 1) >= threshold - _ROUNDING).nonzero()
+        later, earlier = own[row], others[nearest[row, column]]
+        if len(later):
+            used, sides = np.unique([later, earlier], return_inverse=True)
+            left, right = sides.reshape(2, -1)
+            verdicts = judge.verdicts([distinct[i] for i in used], left, right, threshold)
+            for text, kept in zip(
+                *(side[verdicts.labels == MATCH] for side in (later, earlier)), strict=True
+            ):
+                if stays[text] and stays[kept]:
+                    stays[text] = False
+                    copies[kept] += copies[text]
+    return {first: others for (first, *others), kept in zip(copies, stays, strict=True) if kept}

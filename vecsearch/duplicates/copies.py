@@ -1,57 +1,74 @@
 """Step 1: rows with the same normalised text become one, by their hashes."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128_digest
 
 from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.shards import Shard, hashes
-from vecsearch.runtime.arrays import Array, Ints, slices
-from vecsearch.text.normalising import BLANK, copy_key
+from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.shards import Shard, hashes, texts_at
+from vecsearch.runtime.arrays import Array, Ints, Mask, slices
+from vecsearch.text.messages import seems_cut_off
+from vecsearch.text.normalising import BLANK, copy_key, rough_key
 
-_HASHED_AT_ONCE = 1 << 17
-_BLANK_KEY = np.frombuffer(xxh3_128_digest(BLANK.encode()), np.uint64)
+_HASHED_AT_ONCE = 1 << 16
 
 
 class Copies(NamedTuple):
     leader: Ints  # for each row, the one of its copies that is most worth keeping
     order: Ints  # the leaders, most worth keeping first; references come before all others
-    exact: Array  # for each row, a hash of its text as it is
+    exact: Array  # for each row that has a copy, a hash of its text as it is
     groups: Array  # for each row, a hash of its `within` cell
+    is_cut: Mask
 
 
-def find_copies(corpus: Corpus, last_first: bool) -> Copies:
+def find_copies(corpus: Corpus, keep: str) -> Copies:
+    """A quick hash of every row shows the few that need the precise one."""
     workers = corpus.workers
-    prints = workers.gather([workers.defer(_fingerprints, shard) for shard in corpus.shards])
-    keys, exact, groups, priority = map(np.concatenate, zip(*prints, strict=True))
-    del prints
+    tasks = [workers.defer(_glance, shard, corpus.options) for shard in corpus.shards]
+    rough, groups, is_cut, priority = map(np.concatenate, zip(*workers.gather(tasks), strict=True))
 
     own = np.arange(corpus.own_rows)
-    if last_first:
+    if keep == "last":
         own = own[::-1]
-    elif len(priority):
-        own = np.argsort(-priority[own], kind="stable")
+    elif keep != "first":
+        own = np.argsort(is_cut[own] if keep == "whole" else -priority[own], kind="stable")
     preferred = np.concatenate([np.arange(corpus.own_rows, corpus.rows), own])
 
-    # A stable sort puts each set of copies together, with its leader first.
-    keys[:, 0] ^= groups
-    rows = preferred[np.argsort(keys[preferred, 0], kind="stable")]
-    keys = keys[rows]
-    leads = keys[:, 1] == _BLANK_KEY[1]
-    leads[:1] = True
-    leads[1:] |= (keys[1:] != keys[:-1]).any(axis=1)
-    leader = np.empty(corpus.rows, np.int64)
-    leader[rows] = rows[leads][leads.cumsum() - 1]
-    return Copies(leader, preferred[leader[preferred] == preferred], exact, groups)
+    _, which, counts = np.unique(rough ^ groups, return_inverse=True, return_counts=True)
+    rows = np.flatnonzero(counts[which] > 1)
+    leader, exact = np.arange(corpus.rows), np.zeros(corpus.rows, np.uint64)
+    if len(rows):
+        tasks = corpus.on_rows(_fingerprints, rows, corpus.options)
+        keys, exact[rows], is_blank = map(np.concatenate, zip(*workers.gather(tasks), strict=True))
+        # Sorting puts each set of copies together, with its leader first.
+        by_key = np.lexsort((np.argsort(preferred)[rows], *keys.T, groups[rows]))
+        rows, keys, leads = rows[by_key], keys[by_key], is_blank[by_key]
+        leads[:1] = True
+        leads[1:] |= (keys[1:] != keys[:-1]).any(axis=1) | (groups[rows[1:]] != groups[rows[:-1]])
+        leader[rows] = rows[leads][leads.cumsum() - 1]
+    return Copies(leader, preferred[leader[preferred] == preferred], exact, groups, is_cut)
 
 
-def _fingerprints(shard: Shard) -> tuple[Array, Array, Array, Array]:
-    """Each row's 128-bit key, exact hash, group, and priority if anything but order decides."""
-    texts = shard.texts
-    keys = np.empty((len(texts), 2), np.uint64)
+def _glance(shard: Shard, options: DedupeOptions) -> tuple[Array, Array, Mask, Array]:
+    """Each row's rough hash, group, whether it is cut off, and any priority."""
+    texts, ignore = shard.texts, repeat(options.ignored)
+    rough = np.empty(len(texts), np.uint64)
     for block in slices(len(texts), _HASHED_AT_ONCE):
-        digests = b"".join(map(xxh3_128_digest, map(str.encode, map(copy_key, texts[block]))))
-        keys[block] = np.frombuffer(digests, np.uint64).reshape(-1, 2)
+        rough[block] = hashes(list(map(rough_key, texts[block], ignore)))
     groups = np.concatenate(shard.groups) if shard.groups else np.zeros(len(texts), np.uint64)
-    return keys, hashes(texts), groups, np.concatenate(shard.priority or [np.empty(0)])
+    is_cut = np.fromiter(map(seems_cut_off, texts), bool, len(texts))
+    return rough, groups, is_cut, np.concatenate(shard.priority or [np.empty(0)])
+
+
+def _fingerprints(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[Array, Array, Mask]:
+    """Each row's 128-bit key, a hash of its text as it is, and whether it is blank."""
+    texts = texts_at(shard, rows)
+    digests = {
+        text: xxh3_128_digest(copy_key(text, options.ignored).encode()) for text in set(texts)
+    }
+    keys = np.frombuffer(b"".join(map(digests.__getitem__, texts)), np.uint64).reshape(-1, 2)
+    blank = np.frombuffer(xxh3_128_digest(BLANK.encode()), np.uint64)
+    return keys, hashes(texts), np.asarray((keys == blank).all(axis=1))

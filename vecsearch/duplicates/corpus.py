@@ -34,7 +34,8 @@ class Corpus:
             [workers.defer(shards.load, workers.share(s), self.options, ref) for s, ref in parts]
         )
         sizes = workers.gather([workers.defer(shards.size, shard) for shard in self.shards])
-        self._starts = offsets(np.array(sizes, np.int64))
+        self._starts = offsets(np.array([rows for rows, _ in sizes], np.int64))
+        self.has_columns = any(has_columns for _, has_columns in sizes)
         self.rows = int(self._starts[-1])
         self.own_rows = int(self._starts[len(sources)])
 
@@ -59,10 +60,14 @@ class Corpus:
         parts = map(slice, bounds, bounds[1:])
         return [(part, rows[part] - at) for part, at in zip(parts, self._starts, strict=False)]
 
-    def on_rows(self, function: Callable[..., Any], rows: Ints) -> list[Handle]:
+    def on_rows(self, function: Callable[..., Any], rows: Ints, *arguments: Any) -> list[Handle]:
         """A task for each shard that has any of the ascending rows."""
         parts = zip(self.shards, self.by_shard(rows), strict=True)
-        return [self.workers.defer(function, shard, own) for shard, (_, own) in parts if len(own)]
+        return [
+            self.workers.defer(function, shard, own, *arguments)
+            for shard, (_, own) in parts
+            if len(own)
+        ]
 
     def texts_at(self, rows: Ints) -> list[str]:
         return list(chain.from_iterable(self.workers.gather(self.on_rows(shards.texts_at, rows))))

@@ -14,7 +14,7 @@ from vecsearch.runtime.arrays import Ints, locate, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.workers import Handle
 
-_TASK_PAIRS = 150_000
+_TASK_PAIRS = 40_000
 
 
 class Docket:
@@ -24,7 +24,7 @@ class Docket:
         self._encoder = encoder
         self._floor = floor
         self._keys = np.empty(0, np.int64)  # the pairs so far, as single numbers, sorted
-        self._known = Verdicts(np.empty(0), np.empty(0, np.int8))
+        self._known = Verdicts.unlike(np.empty(0))
 
     def verdicts(self, pairs: Pairs) -> Verdicts:
         keys = pairs.queries * self._corpus.rows + pairs.bases

@@ -1,67 +1,148 @@
-"""Step 3: the verdict on a pair of texts. Everything that deduplicates asks this one judge."""
+"""Step 3: the verdict on a pair of texts. Everything that deduplicates asks this one judge.
 
-from collections.abc import Sequence
+Two messages must have close vectors. They are then aligned word by word; a veto ends the matter,
+and otherwise a fitted model weighs what is left over.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from vecsearch.duplicates import thresholds
-from vecsearch.duplicates.guards import REASONS, objections
+from vecsearch.duplicates import features, fitted, thresholds
+from vecsearch.duplicates.alignment import Alignment
+from vecsearch.duplicates.lexicon import common_words
 from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.duplicates.reasons import difference
+from vecsearch.duplicates.tokens import Tokens
+from vecsearch.duplicates.vetoes import GUARDS, WORDING, Leeway, veto
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.models.reranker import Reranker
-from vecsearch.runtime.arrays import Array, Floats, Ints, paired_scores, slices
-from vecsearch.text.normalising import without_retweet
+from vecsearch.runtime import threads
+from vecsearch.runtime.arrays import Array, Doubles, Ints, paired_scores, slices
+from vecsearch.text.messages import Unwrapped, head_of, unwrap
+from vecsearch.text.normalising import without
 
-__all__ = ["MATCH", "REASONS", "UNLIKE", "Judge", "Verdicts"]
-
-MATCH, UNLIKE = -1, -2  # any other label is an index into REASONS
+MATCH, UNLIKE = -1, -2  # any other label is an index into GUARDS
 _PAIRS_AT_ONCE = 1024
 
 
 class Verdicts(NamedTuple):
-    scores: Array  # exact cosines
+    scores: Doubles  # the cosines of the messages
     labels: Array
+    confidences: Doubles  # that the two are duplicates
+    reasons: Array  # of strings: how the later text differs from the earlier
+
+    @classmethod
+    def unlike(cls, scores: Doubles) -> "Verdicts":
+        count = len(scores)
+        labels, reasons = np.full(count, UNLIKE, np.int8), np.full(count, "", object)
+        return cls(scores, labels, np.zeros(count), reasons)
+
+
+def message_of(text: str, options: DedupeOptions) -> Unwrapped:
+    return unwrap(without(text, options.ignored) if options.ignore else text)
+
+
+def cosines(encoder: Encoder, texts: Sequence[Unwrapped], later: Ints, earlier: Ints) -> Doubles:
+    """For pairs of indices. A text that was cut off is compared with as much of the other."""
+    vectors = encoder.encode([text.message for text in texts])
+    scores = np.empty(len(later))
+    for block in slices(len(later), _PAIRS_AT_ONCE):
+        scores[block] = paired_scores(vectors[later[block]], vectors[earlier[block]])
+    is_cut = np.array([text.is_cut for text in texts], bool)
+    cut, starts = [], []
+    for pair in np.flatnonzero(is_cut[later] | is_cut[earlier]).tolist():
+        one, other = texts[later[pair]].message, texts[earlier[pair]].message
+        if head_of(one) == head_of(other) != "":
+            cut.append(pair)
+            starts.append((one[: len(other)], other[: len(one)]))
+    if cut:
+        scores[cut] = np.maximum(scores[cut], encoder.score_pairs(*zip(*starts, strict=True)))
+    return scores
 
 
 class Judge:
     def __init__(self, encoder: Encoder, options: DedupeOptions) -> None:
-        self._encoder = encoder
-        self._options = options
+        self.encoder = encoder
+        self.options = options
 
     @property
     def threshold(self) -> float:
         """The least cosine of a match."""
-        if self._options.threshold is not None:
-            return float(self._options.threshold)
-        usual = thresholds.default_threshold(self._encoder.model)
-        widened = (1 - thresholds.RERANK_CANDIDATES) / (1 - thresholds.THRESHOLD)
-        return round(1 - (1 - usual) * (widened if self._options.rerank else 1), 4)
+        options = self.options
+        if options.threshold is not None:
+            return float(options.threshold)
+        wanted = thresholds.THRESHOLD
+        if options.level == "exact":
+            return 1.0
+        if options.level == "paraphrase" and (options.guards or options.rerank):
+            wanted = thresholds.PARAPHRASE_THRESHOLD
+        return thresholds.on_scale_of(self.encoder.model, wanted)
 
-    def vectors(self, texts: Sequence[str]) -> Floats:
-        """Those whose cosines it goes by."""
-        return self._encoder.encode(list(map(without_retweet, texts)))
-
-    def verdicts(self, texts: Sequence[str], left: Ints, right: Ints, floor: float) -> Verdicts:
+    def verdicts(self, texts: Sequence[str], later: Ints, earlier: Ints, floor: float) -> Verdicts:
         """For pairs of indices into the texts. Those with a cosine under `floor` are UNLIKE."""
-        options, vectors = self._options, self.vectors(texts)
-        scores = np.empty(len(left))
-        for block in slices(len(left), _PAIRS_AT_ONCE):
-            scores[block] = paired_scores(vectors[left[block]], vectors[right[block]])
-        del vectors
-        texts = list(map(without_retweet, texts))
-        labels = np.where(scores >= floor, MATCH, UNLIKE).astype(np.int8)
-        if options.guards:
-            near = np.flatnonzero(labels == MATCH)
-            pairs = zip(left[near].tolist(), right[near].tolist(), strict=True)
-            reasons = objections(texts, list(pairs), paraphrases=bool(options.rerank))
-            labels[near] = [
-                MATCH if reason is None else REASONS.index(reason) for reason in reasons
-            ]
+        with threads.collector_paused():
+            messages = [message_of(text, self.options) for text in texts]
+            found = Verdicts.unlike(cosines(self.encoder, messages, later, earlier))
+            if self.options.level == "exact":
+                return found
+            near = np.flatnonzero(found.scores >= floor)
+            if self.options.guards:
+                open_pairs = self._without_vetoed(messages, later, earlier, near, found)
+                while block := dict(islice(open_pairs, _PAIRS_AT_ONCE)):
+                    self._weigh(list(block), list(block.values()), found)
+                return found
+        found.confidences[near], found.reasons[near] = found.scores[near], "close vectors"
+        if self.options.rerank:
+            sides = ([messages[i].message for i in side[near]] for side in (earlier, later))
+            near = near[self._opinions(*sides) >= self._least_opinion]
+        found.labels[near] = MATCH
+        return found
+
+    def _without_vetoed(
+        self, texts: Sequence[Unwrapped], later: Ints, earlier: Ints, near: Ints, found: Verdicts
+    ) -> Iterator[tuple[int, Alignment]]:
+        """Enters each veto, and gives the other pairs."""
+        options, common = self.options, common_words()
+        rewording, any_case = options.level == "paraphrase", "case" in options.ignored
+        leeway = Leeway(fitted.shipped().harmless, rewording, any_case)
+        tokens = lru_cache(maxsize=1 << 13)(lambda i: Tokens(texts[i]))
+        for pair, a, b in zip(
+            near.tolist(), earlier[near].tolist(), later[near].tolist(), strict=True
+        ):
+            aligned = Alignment(tokens(a), tokens(b), common)
+            if objection := veto(aligned, leeway):
+                found.labels[pair] = GUARDS.index(objection.guard)
+                found.reasons[pair] = objection.reason
+            else:
+                yield pair, aligned
+
+    def _weigh(self, places: list[int], pairs: list[Alignment], found: Verdicts) -> None:
+        options, model = self.options, fitted.shipped()
+        rows = features.measures_of(pairs)
         if options.rerank:
-            near = np.flatnonzero(labels == MATCH)
-            sides = ([texts[i] for i in side[near].tolist()] for side in (left, right))
-            reranker, least = Reranker.load(options.rerank), options.rerank_threshold
-            least = thresholds.reranker_threshold(reranker) if least is None else least
-            labels[near[reranker.score_pairs(*sides) < least]] = UNLIKE
-        return Verdicts(scores, labels)
+            opinions = self._opinions([p.a.message for p in pairs], [p.b.message for p in pairs])
+            usual = thresholds.reranker_threshold(Reranker.load(options.rerank))
+            rows = features.with_opinions(rows, opinions, usual)
+        level = "rerank" if options.rerank else options.level
+        confidences = model.confidences(pairs, rows, level)
+        is_match = confidences >= model.least_for(pairs, level)
+        if options.rerank and options.rerank_threshold is not None:
+            is_match = opinions >= options.rerank_threshold
+        found.labels[places] = np.where(is_match, MATCH, GUARDS.index(WORDING))
+        found.confidences[places], found.reasons[places] = confidences, list(map(difference, pairs))
+
+    def _opinions(self, left: list[str], right: list[str]) -> Doubles:
+        return Reranker.load(self.options.rerank).score_pairs(left, right)
+
+    @property
+    def _least_opinion(self) -> float:
+        given = self.options.rerank_threshold
+        return (
+            thresholds.reranker_threshold(Reranker.load(self.options.rerank))
+            if given is None
+            else given
+        )

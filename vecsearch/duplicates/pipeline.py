@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vecsearch.duplicates.candidates import CandidateFinder
+from vecsearch.duplicates.candidates import finder_for
 from vecsearch.duplicates.copies import Copies, find_copies
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.docket import Docket
@@ -14,6 +14,7 @@ from vecsearch.duplicates.resolving import LISTED, resolve
 from vecsearch.duplicates.results import EXACT, NORMALISED, SEMANTIC, Deduplication, Links
 from vecsearch.encoding.encoder import Encoder
 
+_COPY_REASONS = np.array(["identical", "the same once normalised"], object)
 _CODE_ERROR = 0.005  # by which a candidate's score may understate its cosine
 _OTHER_DISTANCES = (1.15, 0.83, 0.55, 0.28, 0.0)  # from 1, as shares of the threshold's
 
@@ -46,10 +47,13 @@ def find_duplicates(
     others = _other_thresholds(found.threshold) if survey else []
     is_own = np.arange(corpus.rows) < corpus.own_rows
     may_stand_in = ~is_own | among_themselves
-    encoder = corpus.fitted(model)
 
-    copies = find_copies(corpus, last_first=options.keep == "last")
-    finder = CandidateFinder(corpus, copies, encoder)
+    copies = find_copies(corpus, options.keep)
+    if options.level == "exact":
+        found.dropped = _with_copies(Links.none(), copies, corpus.own_rows, among_themselves)
+        return found
+    encoder = corpus.fitted(model)
+    finder = finder_for(corpus, copies, encoder, options)
     docket = Docket(corpus, encoder, floor=min([found.threshold, *others]))
     first = finder.pairs(is_own, may_stand_in, found.threshold, LISTED)
     matches, held = resolve(first, finder, docket, found.threshold, may_stand_in)
@@ -68,16 +72,22 @@ def find_duplicates(
 
 def _with_copies(matches: Links, copies: Copies, own_rows: int, among_themselves: bool) -> Links:
     """From matches between leaders to all dropped rows: a copy goes wherever its leader does."""
-    target, score = np.arange(len(copies.leader)), np.ones(len(copies.leader))
-    target[matches.rows], score[matches.rows] = matches.targets, matches.scores
+    target, match = np.arange(len(copies.leader)), np.zeros(len(copies.leader), np.int64)
+    target[matches.rows], match[matches.rows] = matches.targets, np.arange(len(matches.rows))
     targets = target[copies.leader[:own_rows]]
     rows = np.flatnonzero(
         targets != np.arange(own_rows) if among_themselves else targets >= own_rows
     )
     targets, leaders = targets[rows], copies.leader[rows]
-    as_copy = np.where(copies.exact[rows] == copies.exact[targets], EXACT, NORMALISED)
-    kinds = np.where(targets == leaders, as_copy, SEMANTIC)
-    return Links(rows, targets, score[leaders], kinds.astype(np.int8))
+    kinds = np.where(copies.exact[rows] == copies.exact[targets], EXACT, NORMALISED).astype(np.int8)
+    links = Links(
+        rows, targets, np.ones(len(rows)), kinds, np.ones(len(rows)), _COPY_REASONS[kinds]
+    )
+    judged = targets != leaders
+    verdicts = matches.take(match[leaders[judged]])
+    links.scores[judged], links.labels[judged] = verdicts.scores, SEMANTIC
+    links.confidences[judged], links.reasons[judged] = verdicts.confidences, verdicts.reasons
+    return links
 
 
 def _other_thresholds(threshold: float) -> list[float]:

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.judge import REASONS
+from vecsearch.duplicates.differences import differences
 from vecsearch.duplicates.results import KINDS, Links
 from vecsearch.duplicates.shards import Description, describe
 from vecsearch.errors import UsageError
@@ -24,7 +24,7 @@ HELD = "held apart"
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".html", ".htm")
 _COLUMNS = [
     "row", "id", "text", "kept_row", "kept_id", "kept_text", "score", "kind", "reason",
-    "place", "kept_place",
+    "place", "kept_place", "confidence", "differences",
 ]  # fmt: skip
 _PIECE = regex.compile(rf"[{UNSPACED}]|[[\w']--[{UNSPACED}]]+|\s+|.", regex.V1)
 _PAGE = """<!doctype html>
@@ -38,14 +38,14 @@ body {{ max-width: 75rem; margin: 2rem auto; padding: 0 1rem }}
 table {{ border-collapse: collapse; width: 100%; table-layout: fixed }}
 th, td {{ padding: .5rem .7rem; border-bottom: 1px solid #8884 }}
 th, td {{ text-align: left; vertical-align: top }}
-th:nth-child(3) {{ width: 3.5rem }} th:nth-child(4) {{ width: 8rem }}
+th:nth-child(3), th:nth-child(4) {{ width: 3rem }} th:nth-child(5) {{ width: 10rem }}
 td {{ overflow-wrap: anywhere; white-space: pre-wrap }}
 small {{ display: block; opacity: .65 }}
 mark {{ background: #fc38; color: inherit; border-radius: 2px }}
 </style>
 <h1>Duplicates</h1>
 <p>{dropped:,} rows dropped. Words that only one text of a pair has are marked.</p>
-<table><tr><th>Row<th>Kept row<th>Score<th>Kind</tr>
+<table><tr><th>Row<th>Kept row<th>Score<th>Sure<th>Kind</tr>
 """
 
 
@@ -77,8 +77,8 @@ def _write(
     def rows() -> Iterator[dict[str, Any]]:
         for is_held, pairs in enumerate(links):
             places = numbers.searchsorted(pairs.rows), numbers.searchsorted(pairs.targets)
-            columns = (column.tolist() for column in (*places, pairs.scores, pairs.labels))
-            for mine, theirs, score, label in zip(*columns, strict=True):
+            columns = (column.tolist() for column in (*places, *pairs[2:]))
+            for mine, theirs, score, label, confidence, reason in zip(*columns, strict=True):
                 own, kept = details[mine], details[theirs]
                 yield {
                     "row": int(positions[mine]) + 1,
@@ -89,15 +89,21 @@ def _write(
                     "kept_text": kept.text,
                     "score": score,
                     "kind": HELD if is_held else KINDS[label],
-                    "reason": REASONS[label] if is_held else None,
+                    "reason": reason,
                     "place": own.place,
                     "kept_place": kept.place,
+                    "confidence": confidence,
+                    "differences": {
+                        key: {"row": mine, "kept": theirs}
+                        for key, (mine, theirs) in differences(own, kept).items()
+                    },
                 }
 
     suffix = format_suffix(path)
     with tables.text_output(path) as out:
         if suffix in (".csv", ".tsv"):
-            tables.write_csv(out, _COLUMNS, rows(), "," if suffix == ".csv" else "\t")
+            spelled = (row | {"differences": "; ".join(_spelled(row))} for row in rows())
+            tables.write_csv(out, _COLUMNS, spelled, "," if suffix == ".csv" else "\t")
         elif suffix == ".json":
             tables.write_json_array(out, map(tables.to_json, rows()))
         elif suffix in (".html", ".htm"):
@@ -106,15 +112,23 @@ def _write(
             tables.write_json_lines(out, rows())
 
 
+def _spelled(row: dict[str, Any]) -> list[str]:
+    return [
+        f"{key}: {tables.as_cell(values['row'])} (kept: {tables.as_cell(values['kept'])})"
+        for key, values in row["differences"].items()
+    ]
+
+
 def _write_page(out: IO[str], rows: Iterator[dict[str, Any]], dropped: int) -> None:
     out.write(_PAGE.format(dropped=dropped))
     for row in rows:
         mine, theirs = _PIECE.findall(row["text"]), _PIECE.findall(row["kept_text"])
-        reason = f"<small>{row['reason']}</small>" if row["reason"] else ""
+        reason = f"<small>{escape(row['reason'])}</small>"
+        columns = "".join(f"<small>{escape(line)}</small>" for line in _spelled(row))
         out.write(
-            f"<tr><td>{_marked(mine, theirs)}<small>{escape(row['place'])}</small>"
+            f"<tr><td>{_marked(mine, theirs)}<small>{escape(row['place'])}</small>{columns}"
             f"<td>{_marked(theirs, mine)}<small>{escape(row['kept_place'])}</small>"
-            f"<td>{row['score']:.3f}<td>{row['kind']}{reason}</tr>\n"
+            f"<td>{row['score']:.3f}<td>{row['confidence']:.0%}<td>{row['kind']}{reason}</tr>\n"
         )
     out.write("</table></html>\n")
 

@@ -80,7 +80,7 @@ class _Decisions:
                 chosen.append(start + nearest)
             elif may_keep and _is_safe_to_keep(theirs, matching):
                 self._status[query] = _KEPT
-        links = Links(pairs.queries, pairs.bases, verdicts.scores, labels)
+        links = Links(pairs.queries, pairs.bases, *verdicts._replace(labels=labels))
         self.matches.append(links.take(np.array(chosen, np.int64)))
         both_kept = (self.status[pairs.queries] == _KEPT) & (self.status[pairs.bases] == _KEPT)
         self.held.append(links.take(both_kept & (labels >= 0)))

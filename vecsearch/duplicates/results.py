@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecsearch.duplicates.judge import REASONS
+from vecsearch.duplicates.vetoes import GUARDS
 from vecsearch.runtime.arrays import Array, Ints, Mask
 
 KINDS = ("exact", "normalised", "semantic")
@@ -21,25 +21,31 @@ class Duplicate:
     of: int
     score: float
     kind: str
+    confidence: float = field(default=1.0, compare=False)
+    reason: str = field(default="", compare=False)  # how it differs from the kept row
 
 
 @dataclass(slots=True)
 class HeldApart:
-    """Two kept rows that score above the threshold, and the guard that parted them."""
+    """Two kept rows that score above the threshold, and why the judge parted them."""
 
     position: int
     of: int
     score: float
+    guard: str  # the kind of difference
+    confidence: float  # that they are duplicates after all
     reason: str
 
 
 class Links(NamedTuple):
-    """Pairs of rows in columns. `labels` indexes KINDS, or REASONS."""
+    """Pairs of rows in columns. `labels` indexes KINDS, or GUARDS."""
 
     rows: Ints
     targets: Ints
     scores: Array
     labels: Array
+    confidences: Array
+    reasons: Array
 
     @classmethod
     def none(cls) -> "Links":
@@ -59,6 +65,8 @@ class Deduplication:
     held: Links = field(repr=False)
     largest_groups: list[tuple[int, str]] = field(default_factory=list, repr=False)  # size, text
     dropped_at: dict[float, int] = field(default_factory=dict, repr=False)  # by other thresholds
+    # For each other column, in how many dropped rows it differs from the kept row's.
+    differing_columns: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def is_kept(self) -> Mask:
@@ -76,13 +84,18 @@ class Deduplication:
     def duplicates(self) -> list[Duplicate]:
         """The dropped rows, in input order."""
         columns = zip(*(column.tolist() for column in self.dropped), strict=True)
-        return [Duplicate(row, of, score, KINDS[kind]) for row, of, score, kind in columns]
+        return [
+            Duplicate(row, of, score, KINDS[kind], *rest) for row, of, score, kind, *rest in columns
+        ]
 
     @cached_property
     def held_apart(self) -> list[HeldApart]:
         """Pairs of kept rows that are close, with the reason why both stay."""
         columns = zip(*(column.tolist() for column in self.held), strict=True)
-        return [HeldApart(row, of, score, REASONS[reason]) for row, of, score, reason in columns]
+        return [
+            HeldApart(row, of, score, GUARDS[guard], *rest)
+            for row, of, score, guard, *rest in columns
+        ]
 
     def summary(self) -> dict[str, float]:
         """The counts of rows by their fate, and the threshold."""

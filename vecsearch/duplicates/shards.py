@@ -1,7 +1,9 @@
 """One part of the input, and the tasks that work on it wherever it is held."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from vecsearch.errors import InputError
 from vecsearch.filters.columns import MISSING, is_empty, values_of
 from vecsearch.readers.fields import find_column
 from vecsearch.readers.source import Source
+from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Ints, offsets
 from vecsearch.runtime.feedback import excerpt, progress
 from vecsearch.text import dates
@@ -28,6 +31,7 @@ class Shard:
     texts: Sequence[str] = ()
     places: list[Places] = field(default_factory=list)
     ids: list[str | None] = field(default_factory=list)  # stops at the last row that has one
+    metadata: list[bytes] = field(default_factory=list)  # each batch's JSON lines, compressed
     groups: list[Array] = field(default_factory=list)
     priority: list[Array] = field(default_factory=list)
 
@@ -38,12 +42,14 @@ class Shard:
 def load(source: Source, options: DedupeOptions, is_reference: bool) -> Shard:
     shard = Shard(source)
     texts: list[str] = []
+    compressing: list[Any] = []
     with progress("Reading") as advance:
         for batch in source.batches():
             if batch.ids:
                 shard.ids += [None] * (len(texts) - len(shard.ids)) + batch.ids
             texts += batch.texts
             shard.places.append(batch.places)
+            compressing.append(batch.metadata and threads.submit(_packed, batch.metadata))
             if options.within:
                 cells = _cells(batch, options.within, "`within=`")
                 shard.groups.append(
@@ -60,8 +66,13 @@ def load(source: Source, options: DedupeOptions, is_reference: bool) -> Shard:
             elif options.keep == "longest":
                 shard.priority.append(np.fromiter(map(len, batch.texts), np.int64))
             advance(len(batch))
+    shard.metadata = [job.result() if job else b"" for job in compressing]
     shard.texts = tuple(texts)  # unlike a list, the garbage collector walks it only once
     return shard
+
+
+def _packed(metadata: list[str]) -> bytes:
+    return zlib.compress("\n".join(metadata).encode(), 1)
 
 
 def _cells(batch: Batch, wanted: str, option: str) -> list[Any]:
@@ -96,8 +107,9 @@ def hashes(texts: Sequence[str]) -> Array:
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
 
 
-def size(shard: Shard) -> int:
-    return len(shard.texts)
+def size(shard: Shard) -> tuple[int, bool]:
+    """How many rows it has, and whether any has other columns."""
+    return len(shard.texts), any(shard.metadata)
 
 
 def fitted(encoder: Encoder, shards: list[Shard]) -> Encoder:
@@ -112,16 +124,23 @@ class Description(NamedTuple):
     id: str | None
     place: str
     text: str
+    metadata: bytes  # JSON
 
 
 def describe(shard: Shard, rows: Ints) -> list[Description]:
     starts = offsets(np.array([len(places.labels) for places in shard.places], np.int64))
     batches = starts.searchsorted(rows, "right") - 1
+
+    @lru_cache(maxsize=1)  # the rows ascend
+    def lines(batch: int) -> list[bytes]:
+        return zlib.decompress(shard.metadata[batch]).split(b"\n")
+
     return [
         Description(
             shard.ids[row] if row < len(shard.ids) else None,
             shard.places[batch][row - start],
             shard.texts[row],
+            lines(batch)[row - start] if shard.metadata[batch] else b"{}",
         )
         for row, batch, start in zip(
             rows.tolist(), batches.tolist(), starts[batches].tolist(), strict=True

@@ -13,12 +13,17 @@ _BAGS, _BAG_WORDS, _COMMON_WORDS = 300, 8, 50_000
 RERANK_THRESHOLD = 0.9065  # for the default reranker, fitted on labelled pairs
 # The ranks, among the probes' scores, of those that the default reranker puts around it.
 _RANKS = slice(36, 52)
-THRESHOLD = 0.82  # for the default model, and the least for any other
-RERANK_CANDIDATES = 0.7  # with a transformer to decide, the cosine only has to propose
+THRESHOLD = 0.8  # for the default model, and the least for any other
+PARAPHRASE_THRESHOLD = 0.7
+
+
+def on_scale_of(model: Model, threshold: float) -> float:
+    """What a threshold for the default model comes to for another."""
+    return round(1 - (1 - _default_threshold(model)) * (1 - threshold) / (1 - THRESHOLD), 4)
 
 
 @lru_cache(maxsize=4)
-def default_threshold(model: Model) -> float:
+def _default_threshold(model: Model) -> float:
     """Three quarters of the way from what unrelated texts score at most, to 1.
 
     Unrelated texts are made by drawing words at random. Word tables list frequent words

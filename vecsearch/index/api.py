@@ -14,6 +14,7 @@ import numpy as np
 
 from vecsearch.arguments import as_ids, as_list, check_count, check_texts, checks_options
 from vecsearch.documents import Document, Documents, DocumentStore, Ids
+from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.recipe import Recipe
 from vecsearch.errors import DocumentNotFoundError, UsageError
@@ -23,7 +24,7 @@ from vecsearch.index.revision_loader import RevisionLoader
 from vecsearch.index.stored_model import StoredModel
 from vecsearch.models.reranker import RerankerLike
 from vecsearch.models.training import TrainingOptions
-from vecsearch.option_values import Mode, Weighting
+from vecsearch.option_values import MatchLevel, Mode, Weighting
 from vecsearch.results import Hit, IndexInfo, Match, WriteReport
 from vecsearch.runtime.arrays import sample_of
 from vecsearch.runtime.feedback import excerpt
@@ -107,17 +108,25 @@ class Index(DocumentStore):
 
     @checks_options
     def add(
-        self, documents: Documents, *, skip_duplicates: bool = False, threshold: float | None = None
+        self,
+        documents: Documents,
+        *,
+        skip_duplicates: bool = False,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
+        threshold: float | None = None,
     ) -> WriteReport:
         """Store new documents: strings, dicts, Documents, a frame, or what `read` returns.
 
         One identical to the stored one is skipped; an id that holds other content is an error.
-        `skip_duplicates` also leaves out near-copies of stored documents and of each other.
+        `skip_duplicates` also leaves out near-copies of stored documents and of each other,
+        by the other options, which are as in `deduplicate`.
         """
+        options = DedupeOptions(match=match, ignore=ignore, threshold=threshold)
         if skip_duplicates:
-            return self._writer.add_distinct(documents, threshold)
-        if threshold is not None:
-            raise UsageError("A threshold applies only when skipping duplicates.")
+            return self._writer.add_distinct(documents, options)
+        if options != DedupeOptions():
+            raise UsageError("`match=`, `ignore=` and `threshold=` need `skip_duplicates=True`.")
         return self._writer.upsert(documents, "add")
 
     @checks_options
@@ -144,9 +153,11 @@ class Index(DocumentStore):
         output: StrPath | None = None,
         report: StrPath | None = None,
         against: Documents | StrPath | None = None,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
         threshold: float | None = None,
         model: ModelLike | None = None,
-        keep: str = "first",
+        keep: str = "whole",
         within: str | None = None,
         guards: bool = True,
         rerank: RerankerLike = False,
@@ -166,6 +177,8 @@ class Index(DocumentStore):
             output=output,
             report=report,
             against=against,
+            match=match,
+            ignore=ignore,
             threshold=threshold,
             model=model,
             keep=keep,
@@ -229,6 +242,8 @@ class Index(DocumentStore):
         rerank: RerankerLike = False,
         explain: bool = False,
         collapse: bool = False,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
     ) -> list[Hit]:
         """The k documents most like the text, best first.
 
@@ -240,8 +255,11 @@ class Index(DocumentStore):
             rerank: Let a transformer order the best hits.
             explain: Split each score into pairs of words.
             collapse: Fold hits that duplicate each other into the first of them.
+            match: With `collapse`, what a duplicate is. See `deduplicate`, also for `ignore`.
         """
-        request = SearchRequest(k, where, min_score, mode, exact, rerank, explain, collapse)
+        request = SearchRequest(
+            k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
+        )
         with self._revisions.reading() as reader:
             return search(reader, check_texts([text]), request)[0]
 
@@ -258,9 +276,13 @@ class Index(DocumentStore):
         rerank: RerankerLike = False,
         explain: bool = False,
         collapse: bool = False,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
     ) -> list[list[Hit]]:
         """`search` for each text, several times faster than one by one."""
-        request = SearchRequest(k, where, min_score, mode, exact, rerank, explain, collapse)
+        request = SearchRequest(
+            k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
+        )
         queries = check_texts(as_list(texts, "texts"))
         with self._revisions.reading() as reader:
             return search(reader, queries, request)
@@ -278,9 +300,13 @@ class Index(DocumentStore):
         rerank: RerankerLike = False,
         explain: bool = False,
         collapse: bool = False,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
     ) -> list[Hit]:
         """The k other documents most like a stored one. The options are those of `search`."""
-        request = SearchRequest(k, where, min_score, mode, exact, rerank, explain, collapse)
+        request = SearchRequest(
+            k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
+        )
         [request.without] = [key] = as_ids([id])
         with self._revisions.reading() as reader:
             if not (row := reader.snapshot.rows_with([key]).get(key)):
@@ -289,13 +315,19 @@ class Index(DocumentStore):
 
     @checks_options
     def find_duplicates(
-        self, documents: Documents, *, threshold: float | None = None
+        self,
+        documents: Documents,
+        *,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
+        threshold: float | None = None,
     ) -> list[Match]:
         """Those of the documents that duplicate a stored one. Nothing is written."""
         from vecsearch.index.duplicate_gate import stored_matches
 
+        options = DedupeOptions(match=match, ignore=ignore, threshold=threshold)
         with self._revisions.reading() as reader:
-            return stored_matches(reader, documents, threshold)
+            return stored_matches(reader, documents, options)
 
     # Reading
 

@@ -1,13 +1,14 @@
 """Checking new documents for duplicates among the stored ones, and among themselves."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from vecsearch.batches import Batch
 from vecsearch.documents import Documents
 from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.judge import Judge
+from vecsearch.duplicates.judge import Judge, message_of
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.pipeline import find_duplicates
 from vecsearch.duplicates.resolving import LISTED
@@ -24,6 +25,8 @@ from vecsearch.text.normalising import copy_key, without_retweet
 from vecsearch.text.words import split_words
 
 _SEARCHES_FOR_ONE_JOIN = 15_000  # beyond this many texts, joining with everything is quicker
+_WRAPPING_EFFECT = 0.25  # on a cosine: stored texts were encoded with their wrapping
+_OPENING_WORDS, _MOST_WITH_THE_WORDS = 8, 32
 _SAME_VECTOR = 0.9999
 _WORDS_LOOKED_UP = 6
 
@@ -35,7 +38,7 @@ class Gate:
         self,
         reader: RevisionReader,
         batches: list[Batch],
-        threshold: float | None,
+        options: DedupeOptions,
         storing: bool = True,
     ) -> None:
         snapshot = self._snapshot = reader.snapshot
@@ -47,8 +50,8 @@ class Gate:
         self._checked = np.flatnonzero([key not in stored for key in self._ids])
         texts = [self._texts[row] for row in self._checked.tolist()]
 
-        options = DedupeOptions(threshold, reader.encoder)
-        self._near = _near_positions(reader, texts, Judge(reader.encoder, options).threshold)
+        options = replace(options, model=reader.encoder)
+        self._near = _near_positions(reader, texts, Judge(reader.encoder, options))
         references = Source.of_batches(lambda: snapshot.batches(self._near))
         corpus = Corpus([as_source(texts)], [references], options, Workers())
         found = find_duplicates(corpus, options, among_themselves=storing)
@@ -71,32 +74,45 @@ class Gate:
         for duplicate, target in zip(self._result.duplicates, targets.tolist(), strict=True):
             own, kept = int(self._checked[duplicate.position]), rows[target]
             pair = self._ids[own], self._texts[own], kept.id, kept.text
-            matches.append(Match(own, *pair, duplicate.score, duplicate.kind))
+            matches.append(
+                Match(
+                    own,
+                    *pair,
+                    duplicate.score,
+                    duplicate.kind,
+                    duplicate.confidence,
+                    duplicate.reason,
+                )
+            )
         return matches
 
 
 def stored_matches(
-    reader: RevisionReader, documents: Documents, threshold: float | None
+    reader: RevisionReader, documents: Documents, options: DedupeOptions
 ) -> list[Match]:
-    return Gate(reader, list(as_source(documents).batches()), threshold, storing=False).skipped()
+    return Gate(reader, list(as_source(documents).batches()), options, storing=False).skipped()
 
 
-def _near_positions(reader: RevisionReader, texts: list[str], threshold: float) -> Ints:
+def _near_positions(reader: RevisionReader, texts: list[str], judge: Judge) -> Ints:
     """The stored documents that any of the texts could duplicate."""
     everything, parts = reader.matching(None), reader.revision.parts
     if not parts or len(texts) > min(_SEARCHES_FOR_ONE_JOIN, reader.documents // 10):
         return everything.positions
     bare = list(dict.fromkeys(map(without_retweet, texts)))
-    queries = reader.encoder.encode(bare)
+    messages = [message_of(text, judge.options).message for text in bare]
+    queries, floor = (
+        reader.encoder.encode(list({*bare, *messages})),
+        judge.threshold - _WRAPPING_EFFECT,
+    )
     known = queries[nonzero_rows(queries)]
 
     def nearest(block: slice) -> Ints:
-        # Stored retweets were encoded with their prefix, which lowers their score.
-        near = shortlist(everything.scopes, known[block], LISTED, False, threshold - 0.25)[1]
+        near = shortlist(everything.scopes, known[block], LISTED, False, floor)[1]
         return np.concatenate([near, _with_same_vector(everything.scopes, known[block])])
 
     found = [np.empty(0, np.int64), *threads.each(nearest, slices(len(known), 64))]
     found += [_retweets_of(reader.snapshot, text) for text in bare]
+    found += [_opening_alike(reader.snapshot, message) for message in messages]
     if len(known) < len(queries):
         found += [part.positions[part.live & ~part.vectors.nonzero] for part in parts]
     return np.unique(np.concatenate(found))
@@ -113,9 +129,16 @@ def _with_same_vector(scopes: list[Scope], queries: Floats) -> Ints:
     return np.concatenate(found)
 
 
+def _opening_alike(snapshot: Snapshot, message: str) -> Ints:
+    """Wrapping or a cut can move a stored vector anywhere, but leaves a message's first words."""
+    words = [word for word in split_words(message[:200]) if word.isalpha()][:_OPENING_WORDS]
+    longest = sorted(words, key=len)[-_WORDS_LOOKED_UP:]
+    return keywords.having_words(snapshot, longest, most=_MOST_WITH_THE_WORDS)
+
+
 def _retweets_of(snapshot: Snapshot, text: str) -> Ints:
     """Their prefix can outweigh the text, so they are looked up by its longest words."""
     words = sorted(set(split_words(text)), key=len)[-_WORDS_LOOKED_UP:]
-    rows = snapshot.rows_at(keywords.having_words(snapshot, "rt", words)) if words else []
+    rows = snapshot.rows_at(keywords.having_words(snapshot, words, first_word="rt"))
     key = copy_key(text)
     return np.array([row.position for row in rows if copy_key(row.text) == key], np.int64)

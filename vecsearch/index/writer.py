@@ -10,6 +10,7 @@ import numpy as np
 
 from vecsearch.batches import Batch
 from vecsearch.documents import Documents
+from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.encoding.recipe import Recipe
 from vecsearch.errors import InputError
@@ -61,7 +62,7 @@ class Writer:
             pages.record()
             return report
 
-    def add_distinct(self, documents: Documents, threshold: float | None) -> WriteReport:
+    def add_distinct(self, documents: Documents, options: DedupeOptions) -> WriteReport:
         """The check and the write share a lock, so two processes can't both add the same text."""
         from vecsearch.index.duplicate_gate import Gate
 
@@ -69,7 +70,7 @@ class Writer:
         with self.database.writing() as transaction:
             pages = PageIds(transaction, source)
             batches = list(pages.source.batches())
-            gate = Gate(self.revisions.of(transaction), batches, threshold)
+            gate = Gate(self.revisions.of(transaction), batches, options)
             report = self._write(transaction, gate.passing(), self._encoding(transaction))
             report.skipped = gate.skipped(first_new=transaction.end - report.added)
             pages.record()

@@ -47,12 +47,12 @@ class Pairs(NamedTuple):
         """Each query's best distinct pairs: by query, then by falling score, then by base."""
         empty = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
         pairs = cls(*map(np.concatenate, zip(empty, *pieces, strict=True)))
-        pairs = pairs.take(np.lexsort((pairs.bases, -pairs.scores, pairs.queries)))
-        is_new = np.ones(len(pairs.queries), bool)
-        is_new[1:] = (pairs.queries[1:] != pairs.queries[:-1]) | (
-            pairs.bases[1:] != pairs.bases[:-1]
-        )
-        pairs = pairs.take(is_new)
+        # A pair that came twice counts with the score that came first.
+        pairs = pairs.take(np.unique(pairs.queries << 32 | pairs.bases, return_index=True)[1])
+        falling = ~np.maximum(pairs.scores, np.float32(0)).view(
+            np.uint32
+        )  # positive floats order as bits
+        pairs = pairs.take(np.argsort(pairs.queries << 32 | falling, kind="stable"))
         return pairs.take(rank_in_group(pairs.queries) < most)
 
 

@@ -60,7 +60,7 @@ def row_products(values: Array, queries: Floats, rows: Array, out: Floats) -> No
 
 
 @helper
-def _count_bits(bits: Any) -> Any:
+def count_bits(bits: Any) -> Any:
     """The usual sequence, which LLVM turns into one instruction."""
     bits = bits - ((bits >> np.uint64(1)) & np.uint64(0x5555555555555555))
     pairs = np.uint64(0x3333333333333333)
@@ -71,8 +71,8 @@ def _count_bits(bits: Any) -> Any:
 
 @helper
 def _differing_bits(sketches: Array, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    first = _count_bits(sketches[0, row] ^ a) + _count_bits(sketches[1, row] ^ b)
-    return first + _count_bits(sketches[2, row] ^ c) + _count_bits(sketches[3, row] ^ d)
+    first = count_bits(sketches[0, row] ^ a) + count_bits(sketches[1, row] ^ b)
+    return first + count_bits(sketches[2, row] ^ c) + count_bits(sketches[3, row] ^ d)
 
 
 @helper
@@ -91,7 +91,7 @@ def _product(values: Array, one: int, other: int) -> Any:
 
 
 @helper
-def _insert(found: Array, scores: Floats, base: int, score: float) -> None:
+def insert(found: Array, scores: Floats, base: int, score: float) -> None:
     """Into a list that is kept in falling order; its last drops out."""
     place = len(scores) - 1
     while place > 0 and scores[place - 1] < score:
@@ -140,7 +140,7 @@ def best_earlier(
                     score = _product(values, row, base) * scales[base] * scales[row]
                     is_near = score >= threshold - slack * (scales[base] + scales[row])
                     if is_near and score > scores[q, -1]:
-                        _insert(found[q], scores[q], base, score)
+                        insert(found[q], scores[q], base, score)
             if scores[q, -1] > 0.9995:
                 break  # the list is full of rows as good as equal
             if scores[q, -1] > threshold:  # it is full, and only better rows can enter

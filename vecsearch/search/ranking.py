@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.models.reranker import Reranker, blend
 from vecsearch.results import Hit
 from vecsearch.runtime.arrays import Floats
@@ -57,7 +58,7 @@ def _ranked(
             hits = _refined(reader, texts[i], found, request)
             below_floor = request.mode == "vector" and found and _too_low(found[-1], request)
             # To count the last group's duplicates, go on until the next group starts.
-            if len(hits) >= request.k + request.collapse or len(found) < reach or below_floor:
+            if len(hits) >= request.k + bool(request.collapse) or len(found) < reach or below_floor:
                 break
             reach *= _DEEPER
             [found] = retrieval.best(texts[i : i + 1], queries[i : i + 1], min(reach, documents))
@@ -73,16 +74,17 @@ def _refined(reader: Reader, text: str, hits: list[Hit], request: SearchRequest)
     if request.without is not None or request.min_score is not None:
         hits = [hit for hit in hits if hit.id != request.without and not _too_low(hit, request)]
     if request.collapse:
-        hits = _collapsed(reader, hits)
+        hits = _collapsed(reader, hits, request.collapse)
     if request.rerank and hits:
         hits = _reranked(text, hits[: max(request.k + 1, RERANKED)], request)
     return hits
 
 
-def _collapsed(reader: Reader, hits: list[Hit]) -> list[Hit]:
+def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[Hit]:
     from vecsearch.duplicates.collapsing import collapse
+    from vecsearch.duplicates.judge import Judge
 
-    groups = collapse([hit.text for hit in hits], reader.encoder)
+    groups = collapse([hit.text for hit in hits], Judge(reader.encoder, options))
     return [replace(hits[first], duplicates=len(others)) for first, others in groups.items()]
 
 

@@ -3,10 +3,12 @@
 from typing import TypedDict
 
 from vecsearch.arguments import check_between, check_choice, check_count
+from vecsearch.duplicates.options import DedupeOptions, Ignore
+from vecsearch.errors import UsageError
 from vecsearch.filters.conditions import Where
 from vecsearch.filters.parsing import parse_filter
 from vecsearch.models.reranker import RerankerLike
-from vecsearch.option_values import MODES, Mode
+from vecsearch.option_values import MODES, MatchLevel, Mode
 
 
 class SearchOptions(TypedDict, total=False):
@@ -19,6 +21,8 @@ class SearchOptions(TypedDict, total=False):
     rerank: RerankerLike
     explain: bool
     collapse: bool
+    match: MatchLevel | None
+    ignore: Ignore
 
 
 class SearchRequest:
@@ -34,6 +38,8 @@ class SearchRequest:
         rerank: RerankerLike,
         explain: bool,
         collapse: bool,
+        match: MatchLevel | None,
+        ignore: Ignore,
     ) -> None:
         check_count("k", k)
         check_choice("mode", mode, MODES)
@@ -41,4 +47,7 @@ class SearchRequest:
             check_between("min_score", min_score, -1, 1)
         self.k, self.min_score, self.mode, self.exact = int(k), min_score, mode, exact
         self.where = None if where is None else parse_filter(where)
-        self.rerank, self.explain, self.collapse = rerank, explain, collapse
+        self.rerank, self.explain = rerank, explain
+        self.collapse = DedupeOptions(match=match, ignore=ignore) if collapse else None
+        if not collapse and (match or ignore):
+            raise UsageError("`match=` and `ignore=` need `collapse=True`.")

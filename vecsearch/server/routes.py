@@ -79,7 +79,11 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
     def find_duplicates(request: schemas.Check) -> Response:
         """Which of these documents duplicate a stored one. Nothing is written."""
         return reply(
-            {"duplicates": index.find_duplicates(_documents(request), threshold=request.threshold)}
+            {
+                "duplicates": index.find_duplicates(
+                    _documents(request), **request.model_dump(exclude={"documents"})
+                )
+            }
         )
 
 
@@ -123,7 +127,7 @@ def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
     @app.post("/documents")
     async def add(request: schemas.Add) -> Response:
         """Add documents, all or none. An id that holds other content is a conflict."""
-        options = request.model_dump(include={"skip_duplicates", "threshold"})
+        options = request.model_dump(exclude={"documents"})
         return written(await write(lambda: index.add(_documents(request), **options)))
 
     @app.put("/documents")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from vecsearch.option_values import Mode
+from vecsearch.option_values import MatchLevel, Mode
 
 MOST_HITS = 1_000
 MOST_QUERIES = 1_000
@@ -21,7 +21,12 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a mistyped filter must not be ignored
 
 
-class Options(_Strict):
+class Judging(_Strict):
+    match: MatchLevel | None = Field(None, description="What is a duplicate; near by default.")
+    ignore: list[str] | str = Field([], description="links, handles, hashtags, numbers or case.")
+
+
+class Options(Judging):
     k: int = Field(10, ge=1, le=MOST_HITS)
     mode: Mode = "vector"
     min_score: float | None = Field(None, ge=-1, le=1)
@@ -35,6 +40,7 @@ class Search(Options):
     q: QueryText | None = Field(None, description="The text to search for.")
     like: str | None = Field(None, description="Or the id of a stored document.")
     where: list[str] = Field([], description="key=value, key>=10 or JSON; repeat for AND.")
+    ignore: list[str] = []
     highlight: bool = Field(False, description="List each hit's matching words.")
 
 
@@ -53,7 +59,7 @@ class Documents(_Strict):
     documents: list[str | Document] = Field(max_length=MOST_DOCUMENTS)
 
 
-class Check(Documents):
+class Check(Documents, Judging):
     threshold: Threshold = None
 
 

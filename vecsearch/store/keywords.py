@@ -65,11 +65,16 @@ def lengths(snapshot: Snapshot) -> Array:
     return by_position
 
 
-def having_words(snapshot: Snapshot, first_word: str, words: Sequence[str]) -> Ints:
-    """Positions of the texts that start with one word and hold all the others."""
-    quoted = (respell(word).replace('"', '""') for word in words)
-    query = " ".join([f"^{first_word}", *(f'"{word}"' for word in quoted)])
-    return snapshot.integers("rowid", "keywords WHERE keywords MATCH ?", [query])
+def having_words(
+    snapshot: Snapshot, words: Sequence[str], first_word: str = "", most: int = -1
+) -> Ints:
+    """Positions of the texts that hold all the words, and that start with `first_word` if given."""
+    if not words:
+        return np.empty(0, np.int64)
+    quoted = ['"' + respell(word).replace('"', '""') + '"' for word in words]
+    query = " ".join([f"^{first_word}"] * bool(first_word) + quoted)
+    source = "(SELECT rowid AS found FROM keywords WHERE keywords MATCH ? LIMIT ?)"
+    return snapshot.integers("found", source, [query, most])
 
 
 def terms_of(texts: Sequence[str], query: bool = False) -> list[tuple[bytes, int, int]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from html import unescape
 from typing import Any
 
 _HIDDEN = ["script", "style", "template", "svg"]
@@ -13,10 +14,31 @@ _SPACED = {"br", "td", "th", "img"}
 _BREAK = "\ud800"  # no decoded text has it
 _EXPONENT = re.compile(r"[-+−]?\d")
 _TAG = re.compile(r"<(/?)([a-z][a-z0-9-]*+)", re.IGNORECASE)
+_NAMES = "|".join([*_INLINE, *_SPACED, "p", "div", "pre", "blockquote", "[uo]l", "li", "h[1-6]"])
+_KNOWN_TAG = re.compile(rf"</?({_NAMES})(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_SURELY_HTML = re.compile(rf"</(?:{_NAMES})>|<br ?/?>", re.IGNORECASE)
 _NEEDS_NO_END = {
     "area", "base", "br", "col", "dd", "dt", "embed", "hr", "img", "input", "li", "link", "meta",
     "option", "p", "path", "source", "td", "th", "tr", "wbr",
 }  # fmt: skip
+
+
+def unescaped(text: str) -> str:
+    """With entities undone, also those that were escaped twice."""
+    return unescape(unescape(text)) if "&" in text and ";" in text else text
+
+
+def without_tags(text: str) -> str:
+    """For a short text that may or may not be HTML: `a<b` and `List<String>` stay as they are."""
+    if "<" in text and _SURELY_HTML.search(text):
+        return _KNOWN_TAG.sub(
+            lambda tag: _edge(tag[1].lower(), "\n") if tag[0] != "<sup>" else "^", text
+        )
+    return text
+
+
+def _edge(tag: str, block: str) -> str:
+    return "" if tag in _INLINE else " " if tag in _SPACED else block
 
 
 def nesting(html: str) -> int:
@@ -47,7 +69,7 @@ def visible_text(html: str) -> str:
         elif node.is_text_node:
             pieces.append(node.text_content)
         elif node.is_element_node:
-            edge = "" if node.tag in _INLINE else " " if node.tag in _SPACED else _BREAK
+            edge = _edge(node.tag, _BREAK)
             is_power = node.tag == "sup" and _EXPONENT.match(node.text(deep=False))
             pieces.append("^" if is_power else edge)
             ahead += [edge, *reversed(list(node.iter(include_text=True)))]
