@@ -6,7 +6,6 @@ pairs that neither its trees, its words nor its thresholds have seen.
 """
 
 import argparse
-import lzma
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -15,11 +14,13 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from scipy.sparse import hstack
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from xxhash import xxh3_64_intdigest
 
+from tools.judge_pairs import QUORA, TEACHING_ONLY, labelled_pairs, million
 from vecsearch import Encoder, Reranker, duplicates
 from vecsearch.duplicates import features, thresholds
 from vecsearch.duplicates.alignment import Alignment
@@ -31,15 +32,14 @@ from vecsearch.duplicates.vetoes import Leeway, veto
 from vecsearch.text.messages import unwrap
 
 FOLDER = Path(duplicates.__file__).parent
-QUORA = "quora"
 COMMON_WORDS = 30_000
 DEPTH = 4
 # The share of different pairs that each level may merge: of the near pairs, and of Quora's.
 # They lie a little under the targets, since thresholds are chosen on a sample.
-BUDGETS = {"near": (0.008, 0.014), "paraphrase": (0.03, 0.029), "rerank": (0.03, 0.029)}
+BUDGETS = {"near": (0.0095, 0.0135), "paraphrase": (0.03, 0.029), "rerank": (0.03, 0.029)}
 # For a leftover to count as harmless: the share of duplicates, the fewest topics, and the most
 # that a word of it may weigh.
-HARMLESS = {"+": (0.7, 5, 0.7), "~": (0.66, 2, 0.85), "^": (0.7, 3, 0.85)}
+HARMLESS = {"+": (0.6, 8, 0.58), "~": (0.66, 2, 0.85), "^": (0.7, 3, 0.85)}
 # More of these can only make a pair more alike, or less. That keeps the trees sane on new data.
 RISING = ("cosine", "letters alike", "opinion", "word effects", "worst word", "leftover cosine")
 FALLING = ("share less", "share more", "inside less", "inside more", "swaps", "names", "rarest")
@@ -48,7 +48,7 @@ FALLING = ("share less", "share more", "inside less", "inside more", "swaps", "n
 @dataclass
 class Pair:
     source: str
-    label: str  # copy, paraphrase or different
+    label: str  # copy, paraphrase, same (either of them) or different
     alignment: Alignment
     score: float
     measures: dict[str, float]
@@ -63,21 +63,14 @@ class Pair:
 def write_common_words(data: Path) -> None:
     counts: Counter[str] = Counter()
     word = re.compile(r"(?<![\w@#$/.])[a-z]+(?![\w/])")
-    with lzma.open(data / "million.txt.xz", "rt", encoding="utf-8") as lines:
-        for line in lines:
-            counts.update(set(word.findall(line.lower())))
+    for line in million(data):
+        counts.update(set(word.findall(line.lower())))
     words = sorted(counts, key=lambda word: (-counts[word], word))[:COMMON_WORDS]
     (FOLDER / "common_words.txt").write_text("\n".join(words) + "\n")
 
 
 def load_pairs(data: Path) -> list[Pair]:
-    def rows(name: str) -> list[list[str]]:
-        return [line.split("\t") for line in (data / name).read_bytes().decode().split("\n")[1:-1]]
-
-    table = rows("pairs/near_pairs.tsv") + [
-        [a, b, "paraphrase" if float(label) else "different", QUORA]
-        for a, b, label in rows("pairs/quora_a.tsv")
-    ]
+    table = labelled_pairs(data)
     texts = [unwrap(text) for a, b, _, _ in table for text in (a, b)]
     firsts = np.arange(0, len(texts), 2)
     scores = cosines(Encoder.load(), texts, firsts + 1, firsts)
@@ -140,8 +133,6 @@ def harmless_words(pairs: list[Pair]) -> frozenset[str]:
 
 def word_effects(pairs: list[Pair]) -> dict[str, float]:
     """What each leftover adds to the log-odds, beyond how much is left over."""
-    from scipy.sparse import hstack
-
     counter = CountVectorizer(analyzer=lambda words: words, binary=True, min_df=3)
     words = counter.fit_transform([pair.leftovers for pair in pairs])
     known = [
@@ -156,11 +147,11 @@ def word_effects(pairs: list[Pair]) -> dict[str, float]:
 
 def grow_trees(rows: list[dict[str, float]], pairs: list[Pair], names: list[str]) -> Trees:
     model = HistGradientBoostingClassifier(
-        max_iter=250, learning_rate=0.05, max_depth=DEPTH, l2_regularization=3, max_features=0.3,
+        max_iter=300, learning_rate=0.05, max_depth=DEPTH, l2_regularization=3, max_features=0.3,
         max_bins=63, early_stopping=False, random_state=0,
         monotonic_cst=[(name in RISING) - (name in FALLING) for name in names],
     )  # fmt: skip
-    weights = [1 if pair.source == QUORA else 2 for pair in pairs]
+    weights = [1 if pair.source in (QUORA, "made") else 2 for pair in pairs]
     model.fit(features.table(rows, names), [pair.is_same for pair in pairs], weights)
     trees = Trees(names, float(model._baseline_prediction.item()), [], [], [])
     for (predictor,) in model._predictors:
@@ -181,7 +172,7 @@ def grow_trees(rows: list[dict[str, float]], pairs: list[Pair], names: list[str]
 
 
 def passes(pair: Pair, fitted: Fitted, level: str) -> bool:
-    least = thresholds.THRESHOLD if level == "near" else thresholds.PARAPHRASE_THRESHOLD
+    least = thresholds.NEAR_THRESHOLD if level == "near" else thresholds.PARAPHRASE_THRESHOLD
     leeway = Leeway(fitted.harmless, level != "near", False)
     return pair.score >= least and not veto(pair.alignment, leeway)
 
@@ -218,6 +209,7 @@ def fit(pairs: list[Pair], levels: list[str]) -> Fitted:
     tried, found = [], {level: [] for level in levels}
     for others, own in folds(pairs, 4):
         fitted = learn(others, levels)
+        own = [pair for pair in own if pair.source not in TEACHING_ONLY]
         tried += own
         for level in levels:
             found[level] += confidences(own, fitted, level).tolist()
@@ -235,7 +227,7 @@ def fit(pairs: list[Pair], levels: list[str]) -> Fitted:
 
 
 def lowest(scores_of_different: np.ndarray, allowed: float) -> float:
-    """The threshold that lets no more than so many through. Below a half, it is never met."""
+    """The threshold that lets no more than so many through. It is never under a half."""
     return max(
         round(float(np.sort(scores_of_different)[::-1][max(int(allowed), 0)]) + 0.001, 3), 0.5
     )
@@ -262,10 +254,13 @@ def report(pairs: list[Pair]) -> None:
         for level in BUDGETS:
             outcomes[level] += merged(own, fitted, level)
     for level, found in outcomes.items():
-        show(f"Near pairs, 5-fold, {level}", [o for o in found if o[0].source != QUORA])
+        show(
+            f"Near pairs, 5-fold, {level}",
+            [o for o in found if o[0].source not in (QUORA, *TEACHING_ONLY)],
+        )
         show(f"Quora, 5-fold, {level}", [o for o in found if o[0].source == QUORA])
     unseen = []
-    for source in sorted({pair.source for pair in pairs} - {QUORA}):
+    for source in sorted({pair.source for pair in pairs} - {QUORA, *TEACHING_ONLY}):
         fitted = fit([pair for pair in pairs if pair.source != source], ["near"])
         unseen += merged([pair for pair in pairs if pair.source == source], fitted, "near")
     show("Near pairs, each source left out in turn", unseen)

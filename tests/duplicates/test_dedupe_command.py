@@ -108,7 +108,7 @@ def test_reports(cli):
             "held 1 pair apart" in cli("dedupe", "in.csv", "--report", name, "--list-held").stdout
         )
     dropped, held = map(json.loads, Path("r.jsonl").read_text().splitlines())
-    assert dropped.pop("score") > 0.9
+    assert min(dropped.pop("score"), dropped.pop("confidence")) > 0.9
     assert dropped == {
         "row": 2,
         "id": "b",
@@ -117,11 +117,13 @@ def test_reports(cli):
         "kept_id": "a",
         "kept_text": f"{text} good",
         "kind": "semantic",
-        "reason": None,
+        "reason": "adds “very”",
+        "guard": None,
+        "differences": {},
         "place": "in.csv, line 3",
         "kept_place": "in.csv, line 2",
     }
-    assert (held["id"], held["kind"], held["reason"]) == ("c", "held apart", "negation")
+    assert (held["id"], held["kind"], held["guard"]) == ("c", "held apart", "negation")
     assert next(csv.DictReader(Path("r.csv").read_text().splitlines()))["text"].startswith("'=1+1")
     page = Path("r.html").read_text()
     assert "<mark>very</mark>" in page

@@ -7,10 +7,9 @@ import pytest
 from conftest import WORDS, made_up_texts, near_copies, table_encoder, tiny_encoder
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from vecsearch.duplicates.guards import objections
 
 from vecsearch import Document, Duplicate, Encoder, Index, deduplicate, errors, train
-from vecsearch.duplicates import candidates, docket
+from vecsearch.duplicates import docket, vector_candidates, word_candidates
 from vecsearch.neighbors import join
 from vecsearch.runtime import threads
 
@@ -126,7 +125,22 @@ def test_a_second_run_drops_nothing():
     assert 2000 < len(first.duplicates) < 9000
     assert deduplicate([texts[row] for row in first.kept]).duplicates == []
     assert {d.of for d in first.duplicates} <= set(first.kept)
-    assert not any(objections(texts, [(d.position, d.of) for d in first.duplicates]))
+    pairs = [
+        {"text": texts[i], "pair": d.position} for d in first.duplicates for i in (d.of, d.position)
+    ]
+    assert len(deduplicate(pairs, within="pair").duplicates) == len(first.duplicates)
+
+
+def test_shared_words_find_what_close_vectors_do(monkeypatch):
+    texts = templated(6_000)
+    by_vectors = deduplicate(texts)
+    monkeypatch.setattr(vector_candidates, "EXACT_ROWS", 100)
+    by_words = deduplicate(texts)
+    assert len(by_words.duplicates) >= 0.97 * len(by_vectors.duplicates)
+    monkeypatch.setattr(word_candidates, "_TEXTS_AT_ONCE", 300)
+    monkeypatch.setattr(docket, "_TASK_PAIRS", 300)
+    monkeypatch.setattr(threads, "cores", lambda: 1)
+    assert deduplicate(texts).duplicates == by_words.duplicates
 
 
 def test_partitioning_finds_what_the_exact_join_does_however_work_is_divided(monkeypatch):
@@ -138,10 +152,10 @@ def test_partitioning_finds_what_the_exact_join_does_however_work_is_divided(mon
     with monkeypatch.context() as patch:
         patch.setattr(join, "_SCORES_AT_ONCE", 50_000)
         assert deduplicate(texts, **options).duplicates == exact.duplicates
-    monkeypatch.setattr(candidates, "EXACT_ROWS", 100)
+    monkeypatch.setattr(vector_candidates, "EXACT_ROWS", 100)
     partitioned = deduplicate(texts, **options)
     assert len(partitioned.duplicates) >= 0.99 * len(exact.duplicates) > 1000
-    monkeypatch.setattr(candidates, "TASK_ROWS", 2000)
+    monkeypatch.setattr(vector_candidates, "TASK_ROWS", 2000)
     monkeypatch.setattr(docket, "_TASK_PAIRS", 300)
     monkeypatch.setattr(threads, "cores", lambda: 1)
     assert deduplicate(texts, **options).duplicates == partitioned.duplicates
@@ -164,7 +178,10 @@ def test_the_threshold_follows_the_model(gensim):
     assert np.median(model.score_pairs(texts[:200], texts[200:])) > 0.9
     assert deduplicate(texts, model=model).duplicates == []
     assert deduplicate(texts, model=model).threshold > 0.99
-    assert deduplicate(texts).threshold == 0.82
+    assert (deduplicate(texts).threshold, deduplicate(texts, guards=False).threshold) == (
+        0.75,
+        0.82,
+    )
 
 
 ROWS = [

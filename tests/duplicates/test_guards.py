@@ -14,7 +14,6 @@ APART = {
         ("I can log in to my account", "I can't log in to my account"),
         ("I do like the new design", "i dont like the new design"),
         ("coffee with sugar is what I want", "coffee without sugar is what I want"),
-        ("the room was clean, not quiet", "the room was quiet, not clean"),
         ("das Essen ist gut", "das Essen ist nicht gut"),
         ("我喜欢这部电影", "我不喜欢这部电影"),
     ],
@@ -22,7 +21,6 @@ APART = {
         ("5 dead in motorway crash", "15 dead in motorway crash"),
         ("five dead in the motorway crash", "six dead in the motorway crash"),
         ("it costs 1.5 million", "it costs 1.5 billion"),
-        ("the match ended 2 to 1", "the match ended 1 to 2"),
         ("what caused World War II", "what caused World War III"),
         ("is the iPhone 6s waterproof", "is the iPhone 6 waterproof"),
         ("add ½ cup of flour", "add ¼ cup of flour"),
@@ -41,18 +39,31 @@ APART = {
     "word order": [
         ("cheap flights from London to Paris", "cheap flights from Paris to London"),
         ("flights from London to Paris", "flights to London from Paris"),
+        ("the room was clean, not quiet", "the room was quiet, not clean"),
+        ("the match ended 2 to 1", "the match ended 1 to 2"),
         ("dog bites man", "man bites dog"),
         ("Is Python faster than Java?", "Is Java faster than Python?"),
         ("why did you call me", "why did I call you"),
         ("the police attacked the protesters", "the police are attacked by the protesters"),
-        ("the police attacked the protesters", "the protesters attack the police"),
         ("why does Russia need China", "why does China need Russia"),
         ("they say that a square is a rectangle", "they say that a rectangle is a square"),
         ("how to make chocolate milk", "how to make milk chocolate"),
         ("猫追狗", "狗追猫"),
     ],
+    "kind of sentence": [
+        ("when did the Roman empire fall", "why did the Roman empire fall"),
+        ("The shop is closed on Sundays", "The shop is closed on Sundays?"),
+    ],
+    "link": [
+        (
+            "Read the full report at https://a.example/1",
+            "Read the full report at https://a.example/2",
+        ),
+        ("Nice one https://t.co/aB3xQ", "Nice one https://t.co/Zz9yW"),
+    ],
     "different words": [
         ("the food is good", "the food is bad"),
+        ("the police attacked the protesters", "the protesters attack the police"),
         (TEMPLATE.format("Spain"), TEMPLATE.format("Portugal")),
         (TEMPLATE.format("Austria"), TEMPLATE.format("Australia")),
         (TEMPLATE.format("Niger"), TEMPLATE.format("Nigeria")),
@@ -64,7 +75,6 @@ APART = {
         ("he passed the driving test today", "he almost passed the driving test today"),
         ("he won the award for best director", "she won the award for best director"),
         ("what are the rights of an employer", "what are the rights of an employee"),
-        ("when did the Roman empire fall", "why did the Roman empire fall"),
         ("cheap direct flights to London", "cheap direct flights from London"),
         ("the bridge is closed for repairs", "the bridge will be closed for repairs"),
         ("the heater must be left on", "the heater can be left on"),
@@ -99,10 +109,8 @@ TOGETHER = [
     ("reason", "pair"), [(r, pair) for r, pairs in APART.items() for pair in pairs]
 )
 def test_pairs_that_stay_apart(reason, pair):
-    for texts in (pair, pair[::-1]):
-        result = deduplicate(texts, threshold=0.05)
-        assert result.kept == [0, 1]
-        assert [held.reason for held in result.held_apart] == [reason]
+    [forward], [backward] = (deduplicate(t, threshold=0.05).held_apart for t in (pair, pair[::-1]))
+    assert (forward.guard, forward.confidence, backward.confidence) == (reason, 0, 0)
 
 
 @pytest.mark.parametrize("pair", TOGETHER)
@@ -110,10 +118,17 @@ def test_pairs_that_merge(pair):
     assert deduplicate(pair).kept == deduplicate(pair[::-1]).kept == [0]
 
 
+def test_paraphrases_are_merged_only_on_request():
+    reworded = ("How can I lose weight quickly?", "What is the best way to lose weight rapidly?")
+    assert deduplicate(reworded).kept == [0, 1]
+    assert deduplicate(reworded, match="paraphrase").kept == [0]
+
+
 def test_a_second_opinion_merges_paraphrases_but_not_opposites(reranker):
     reworded = ("How can I get better at speaking English?", "How do I improve my spoken English?")
     assert deduplicate(reworded).kept == [0, 1]
     assert deduplicate(reworded, rerank=True, rerank_threshold=0.85).kept == [0]
+    assert deduplicate(reworded, rerank=True, rerank_threshold=0.99).kept == [0, 1]
     merged = [
         pair
         for pairs in APART.values()

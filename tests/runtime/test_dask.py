@@ -8,7 +8,7 @@ import pytest
 from conftest import WORDS, near_copies, tiny_encoder, write
 from distributed import Client, LocalCluster, WorkerPlugin
 
-from vecsearch.duplicates import candidates
+from vecsearch.duplicates import vector_candidates
 
 
 class KillOnce(WorkerPlugin):
@@ -38,8 +38,8 @@ def client():
 
 @pytest.fixture
 def inputs(monkeypatch):
-    monkeypatch.setattr(candidates, "EXACT_ROWS", 1000)
-    monkeypatch.setattr(candidates, "TASK_ROWS", 5000)
+    monkeypatch.setattr(vector_candidates, "EXACT_ROWS", 1000)
+    monkeypatch.setattr(vector_candidates, "TASK_ROWS", 5000)
     texts = near_copies(6000)
     for part in range(4):
         write(
@@ -92,3 +92,14 @@ def test_a_workers_error_reads_as_a_local_one(cli, client):
     remote = ["--scheduler", client.scheduler.address]
     assert "bad.jsonl, line 2" in cli.error("dedupe", write("bad.jsonl", '"a"\n{\n'), *remote)
     assert "workers can reach" in cli.error("dedupe", "-", *remote, input="a\n", status=2)
+
+
+def test_the_judge_on_workers(cli, client, inputs):
+    text = "Council votes to reopen the old harbour bridge after months of repairs"
+    write("in/0.csv", Path("in/0.csv").read_text() + f"{text},1\n")
+    write("in/4.csv", f"text,n\n{text} #news,2\n")
+    result = run_both(
+        cli, client, None, lambda to: ["dedupe", "in", "-o", f"{to}/c", "--report", f"{to}/r.csv"]
+    )
+    assert result["duplicates"][-1]["reason"] == "adds tags"
+    assert result["differing_columns"]["n"] >= 1

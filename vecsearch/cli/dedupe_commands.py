@@ -83,7 +83,8 @@ def dedupe(
     """Find and remove duplicate texts.
 
     A copy may have other tags, credits or links, a typo or a cut-off end. Texts that differ in a
-    negation, a number, a name or who does what are both kept. Without -o it only shows what it would drop.
+    negation, a number, a name or who does what are both kept. Without -o it only shows what it
+    would drop.
 
     \b
       vecsearch dedupe tweets.csv -o clean.csv --report dropped.html

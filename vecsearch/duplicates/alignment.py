@@ -166,7 +166,7 @@ class Alignment:
             self.inflected += 1
             return True
         else:
-            is_same = self._common.is_misspelling(one, other)
+            is_same = self._common.is_misspelling(one, other, a.is_english)
         self.respelled += is_same
         return is_same
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 from operator import itemgetter
 
 import numpy as np
@@ -13,7 +14,7 @@ from vecsearch.duplicates.lexicon import CommonWords, common_words
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.runtime.arrays import Doubles
 from vecsearch.text import messages
-from vecsearch.text.word_classes import ASKING, PERSONS
+from vecsearch.text.word_classes import ASKING, FUNCTION_WORDS, PERSONS
 
 _PLACES = {"inside": INSIDE, "before": BEFORE, "after": AFTER}
 _COMPARED_CHARACTERS = 2_000
@@ -40,6 +41,13 @@ def _word_counts(pair: Alignment, common: CommonWords) -> dict[str, float]:
         "same end": a.words[-1:] == b.words[-1:],
         "how": (a.words[:1] == ["how"]) + (b.words[:1] == ["how"]),
         "personal": sum(PERSONS.get(word) == "i" for word in shared),
+        "same opening": a.words[:2] == b.words[:2],
+        "shared content": sum(word not in FUNCTION_WORDS for word in shared),
+        "rarest shared": max(map(weight, shared), default=0),
+        "last word differs": any(
+            gap.place == INSIDE and (len(a.words) - 1 in gap.left or len(b.words) - 1 in gap.right)
+            for gap in pair.gaps
+        ),
         "numbers": min(a.kinds.count(tokens.NUMBER), b.kinds.count(tokens.NUMBER)),
         "letters alike": Indel.normalized_similarity(
             *(text.message[:_COMPARED_CHARACTERS].lower() for text in (a, b))
@@ -92,7 +100,20 @@ def _wrapping_measures(pair: Alignment) -> dict[str, float]:
             (len(own - theirs), len(theirs - own))
         )
         found[f"{name} shared"] = len(own & theirs)
+    # A few words under many tags: then the tags are what the post says.
+    found["tags for each word"] = (found["tags more"] + found["tickers more"]) / (pair.shared + 1)
+    listed_a, listed_b = map(_listed_tickers, (a, b))
+    found["other tickers listed"] = min(len(listed_a - listed_b), len(listed_b - listed_a))
+    found["at a place"] = sum(
+        "@ " in text.message or (messages.DECORATION, "@") in text.wrapping for text in (a, b)
+    )
     return found
+
+
+def _listed_tickers(text: tokens.Tokens) -> set[str]:
+    """Those that follow the message at once, and may be the end of its sentence."""
+    after = text.wrapping[text.leading :]
+    return {chunk for _, chunk in takewhile(lambda part: part[0] == messages.TICKER, after)}
 
 
 def leftovers(pair: Alignment) -> list[str]:

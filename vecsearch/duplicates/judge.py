@@ -75,11 +75,15 @@ class Judge:
         options = self.options
         if options.threshold is not None:
             return float(options.threshold)
-        wanted = thresholds.THRESHOLD
         if options.level == "exact":
             return 1.0
-        if options.level == "paraphrase" and (options.guards or options.rerank):
-            wanted = thresholds.PARAPHRASE_THRESHOLD
+        wanted = (
+            thresholds.NEAR_THRESHOLD
+            if options.level == "near"
+            else thresholds.PARAPHRASE_THRESHOLD
+        )
+        if not (options.guards or options.rerank):
+            wanted = thresholds.THRESHOLD
         return thresholds.on_scale_of(self.encoder.model, wanted)
 
     def verdicts(self, texts: Sequence[str], later: Ints, earlier: Ints, floor: float) -> Verdicts:

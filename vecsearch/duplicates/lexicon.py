@@ -50,7 +50,7 @@ class CommonWords:
     def is_everyday(self, word: str) -> bool:
         return self._weights.get(word, 1.0) < _EVERYDAY
 
-    def is_misspelling(self, one: str, other: str) -> bool:
+    def is_misspelling(self, one: str, other: str, is_english: bool) -> bool:
         """One slip inside a known word that doesn't make another, or a British spelling."""
         if min(len(one), len(other)) < _SHORTEST_TYPO - 1 or one[0] != other[0]:
             return False
@@ -60,7 +60,10 @@ class CommonWords:
             return True
         # At its end, a word's last letters are more often grammar: employer, employee.
         is_inside = one[-1] == other[-1] and max(len(one), len(other)) >= _SHORTEST_TYPO
-        return is_inside and (one in self._weights) != (other in self._weights)
+        if one in self._weights or other in self._weights:
+            return is_inside and (one in self._weights) != (other in self._weights)
+        # Of two unknown words, as in another language, only a long one that lost a letter.
+        return is_inside and not is_english and len(one) != len(other) and len(one + other) > 16
 
 
 @cache

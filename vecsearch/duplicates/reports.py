@@ -13,6 +13,7 @@ from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.differences import differences
 from vecsearch.duplicates.results import KINDS, Links
 from vecsearch.duplicates.shards import Description, describe
+from vecsearch.duplicates.vetoes import GUARDS
 from vecsearch.errors import UsageError
 from vecsearch.readers.inputs import format_suffix
 from vecsearch.runtime.arrays import Ints
@@ -24,7 +25,7 @@ HELD = "held apart"
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".html", ".htm")
 _COLUMNS = [
     "row", "id", "text", "kept_row", "kept_id", "kept_text", "score", "kind", "reason",
-    "place", "kept_place", "confidence", "differences",
+    "place", "kept_place", "confidence", "guard", "differences",
 ]  # fmt: skip
 _PIECE = regex.compile(rf"[{UNSPACED}]|[[\w']--[{UNSPACED}]]+|\s+|.", regex.V1)
 _PAGE = """<!doctype html>
@@ -93,6 +94,7 @@ def _write(
                     "place": own.place,
                     "kept_place": kept.place,
                     "confidence": confidence,
+                    "guard": GUARDS[label] if is_held else None,
                     "differences": {
                         key: {"row": mine, "kept": theirs}
                         for key, (mine, theirs) in differences(own, kept).items()

@@ -6,7 +6,7 @@ It is kept once its TRIED nearest kept rows have all failed to match. So the out
 depend on how work was divided, and deduplicating the result again drops nothing.
 """
 
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -73,35 +73,23 @@ class _Decisions:
         queries = pairs.queries[starts[:-1]].tolist()
         chosen = []
         for query, (start, stop) in zip(queries, pairwise(starts.tolist()), strict=True):
-            theirs = [self._status[base] for base in bases[start:stop]]
-            matching = is_match[start:stop]
-            if (nearest := _nearest_kept_match(theirs, matching)) is not None:
+            standing = [
+                pair for pair in range(start, stop) if self._status[bases[pair]] != _DROPPED
+            ]
+            nearest = standing[:TRIED]
+            kept = [pair for pair in nearest if self._status[bases[pair]] == _KEPT]
+            if matches := [pair for pair in kept if is_match[pair]]:
                 self._status[query] = _DROPPED
-                chosen.append(start + nearest)
-            elif may_keep and _is_safe_to_keep(theirs, matching):
-                self._status[query] = _KEPT
+                chosen.append(matches[0])
+            elif may_keep:
+                is_settled = len(kept) == TRIED  # its nearest all stay, and none matches
+                is_listed_whole = stop - start < LISTED
+                if is_settled or (is_listed_whole and not any(is_match[pair] for pair in standing)):
+                    self._status[query] = _KEPT
         links = Links(pairs.queries, pairs.bases, *verdicts._replace(labels=labels))
         self.matches.append(links.take(np.array(chosen, np.int64)))
         both_kept = (self.status[pairs.queries] == _KEPT) & (self.status[pairs.bases] == _KEPT)
         self.held.append(links.take(both_kept & (labels >= 0)))
-
-
-def _nearest_kept_match(statuses: list[int], matching: bytes) -> int | None:
-    place = matching.find(True)
-    while place >= 0 and statuses[place] != _KEPT:
-        place = matching.find(True, place + 1)
-    return place if place >= 0 else None
-
-
-def _is_safe_to_keep(statuses: list[int], matching: bytes) -> bool:
-    """For a row that matches none of its kept neighbours, given nearest first."""
-    if _UNDECIDED in statuses and _UNDECIDED in compress(statuses, matching):
-        return False  # that match may yet be kept
-    if len(statuses) < LISTED:
-        return True  # there is no other neighbour
-    # Others may lie beyond the list, so the nearest that stay must be known, and be enough.
-    standing = [status for status in statuses if status != _DROPPED]
-    return standing[:TRIED] == [_KEPT] * TRIED
 
 
 def _links(pieces: list[Links]) -> Links:

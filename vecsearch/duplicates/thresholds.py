@@ -13,8 +13,9 @@ _BAGS, _BAG_WORDS, _COMMON_WORDS = 300, 8, 50_000
 RERANK_THRESHOLD = 0.9065  # for the default reranker, fitted on labelled pairs
 # The ranks, among the probes' scores, of those that the default reranker puts around it.
 _RANKS = slice(36, 52)
-THRESHOLD = 0.8  # for the default model, and the least for any other
-PARAPHRASE_THRESHOLD = 0.7
+THRESHOLD = 0.82  # where the cosine decides: for the default model, and the least for any other
+# Where the judge decides, the cosine only has to propose.
+NEAR_THRESHOLD, PARAPHRASE_THRESHOLD = 0.75, 0.7
 
 
 def on_scale_of(model: Model, threshold: float) -> float:

@@ -20,7 +20,7 @@ _IN_CAPITALS = "U"  # a function word, or a name that is spelled like one: US, I
 _SHARING = SHORT_LINK + CUT_LINK + RETWEET + QUOTED
 
 FACES = regex.compile(
-    rf"(?<!\w)[:;=]'?-?[()dp/|](?!\w)|(?<=[a-z]):-?[()]|</?3(?!\d)|{EMOJI}", regex.V1
+    rf"(?<!\w)[:;=]'?-?[()dp/|](?!\w)|(?<=[a-z]):-?[()]|</?3(?!\d)|[★☆]|{EMOJI}", regex.V1
 )
 _PIECES = {
     FACE: FACES.pattern,
@@ -29,8 +29,8 @@ _PIECES = {
     "t": r"(?<!\w)[#$](?=\p{L})",  # a tag inside a sentence is a word of it
     "d": r"[-=]+>+|[<>]{2,}|[|~•·►▶»«→⇒]",  # decoration
     SYMBOL: "|".join([
-        r"(?<![\w.])[-−–.](?=[\d$€£.]?\d)|(?<=\b[a-z]{1,2})-$|(?<=\d)[-−–/:*](?=\d)",
-        r"^\(+(?=[-$€£]?[\d.,]+%?\W*$)|(?<=^\W*[\d.,]+%?)\)|^--?(?=[a-z])",
+        r"(?<![\w.])[-−–.](?=[\d$€£.]?\d)|(?<=^(?:[a-z]|ab))-$|(?<=\d)[-−–/:*](?=\d)",
+        r"^\(+(?=[-$€£]?[\d.,]+%?\W*$)|(?<=^\W*[\d.,]+%?)\)|^--(?=[a-z])|^-(?=[a-z]{1,3}$)",
         r"[[\p{S}%‰§]--[`´\p{Emoji_Modifier}]]|!(?==)|&&|#(?!\w)",
         r"^[*/]$|(?<=\w)\*(?=\w)|(?<=^[\d.]+)['\"′″]",
     ]),

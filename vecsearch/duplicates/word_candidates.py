@@ -11,7 +11,7 @@ from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.shards import Shard, texts_at
 from vecsearch.neighbors.join import Pairs
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Ints, Mask, slices
+from vecsearch.runtime.arrays import Array, Ints, Mask, rank_in_group, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.text.markup import unescaped, without_tags
 from vecsearch.text.normalising import without
@@ -19,6 +19,9 @@ from vecsearch.text.word_classes import FUNCTION_WORDS
 
 _TEXTS_AT_ONCE = 1 << 13
 _FROM_EACH_BUCKET = 4
+# Short texts share half their words with many others by chance, so only a row's likest such
+# pair is judged.
+_STRONG, _WEAK_PAIRS = 0.7, 1
 _END = bytes([word_sketches.END_OF_TEXT])
 
 
@@ -52,6 +55,7 @@ class WordCandidates:
         with progress("Comparing"):
             for found in threads.stream(search, self._buckets):
                 best = Pairs.best([best, found], most)
+        best = best.take((best.scores >= _STRONG) | (rank_in_group(best.queries) < _WEAK_PAIRS))
         # Sharing words says nothing about the cosine, which may be as high as 1.
         return Pairs(self._order[best.queries], self._order[best.bases], 1 + best.scores), bases
 

@@ -18,6 +18,7 @@ _BANDS, _HASHES_PER_BAND = 24, 3
 KEYS = _BANDS + 2  # and one for all its words, and one for its first few
 SKETCH_WORDS = 5  # 256 bits for its words, and 64 for its numbers
 _FIRST_WORDS = 5
+_FEWEST_TELLING_WORDS = 2  # with fewer, the common words count too
 _STEM_BYTES = 5
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _FACTORS = (
@@ -110,7 +111,7 @@ def sketch_texts(text: Array, common: Array, words: Array, keys: Array, sketches
             if common[min(np.searchsorted(common, words[i]), len(common) - 1)] != words[i]:
                 words[telling], words[i] = words[i], words[telling]
                 telling += 1
-        count = telling or count
+        count = telling if telling >= _FEWEST_TELLING_WORDS else count
         least.fill(0xFFFFFFFF)
         opening = np.uint64(0)
         for i in range(count):
@@ -185,7 +186,7 @@ def best_in_buckets(
             base = bases[
                 step if step < _WINDOW or count <= 2 * _WINDOW else count - 2 * _WINDOW + step
             ]
-            score = np.float32(_likeness(sketches, rank, base))
+            score: Any = np.float32(_likeness(sketches, rank, base))
             if score > scores[at, -1] and groups[base] == groups[rank]:
                 insert(found[at], scores[at], base, score)
         if is_base[rank]:

@@ -45,6 +45,8 @@ _WRAPPING = re.compile(
 _TAIL = re.compile(r"(?:n(?=d*[ht]))?[htcsxedqrv]*")  # on the reversed kinds
 _MAY_BE_WRAPPED = re.compile(r"[@#$<&…/]|\.\.\.")
 _SPLIT_OFF = regex.compile(rf"(?<=[{UNSPACED}\p{{P}}])(?=#\w+#)|(?<=#\w{{1,30}}#)(?=\w)")
+# A few words in brackets that name the forum it came from are a credit.
+_CROSS_POST = re.compile(r"[(\[][^()\[\]]{0,24}?(?<![a-z0-9])/?r/(\w+)[)\]]")
 _CUT_WORD = re.compile(rf"{_ELLIPSIS}\W*$")
 _SHORTEST_CUT = 70  # bytes; a shorter text that ends in dots just trails off
 _HEAD_LENGTH = 32  # characters
@@ -86,6 +88,8 @@ def unwrap(text: str) -> Unwrapped:
         text = text.replace("http", " http")
     if "#" in text and not text.isascii():
         text = _SPLIT_OFF.sub(" ", text)
+    if "/" in text and ("(" in text or "[" in text):
+        text = _CROSS_POST.sub(r" via @\1 ", text)
     chunks = text.split()
     if len(chunks) > 1 and chunks[-1] in ("...", "…"):  # whatever is before them was cut
         chunks[-2:] = [chunks[-2] + chunks[-1]]

@@ -54,11 +54,15 @@ SURELY_ENGLISH = _words("""
     should would about there their they were been i is my of for have has to at
 """)
 
+# Words that only press a question: "the best way", "my own".
+EMPHASIS = _words("best good great most more own even possible")
+
 # Words that turn a sentence around, although a vector or a transformer hardly sees them.
 PIVOTS = _words("""
     almost nearly only except unless against anti ex former fake false worse worst less least
     off above below before after until instead rarely seldom unlikely allegedly un
     yesterday tomorrow tonight minus plus left right north south east west
+    man men woman women boy boys girl girls male female
 """)
 
 CONTRACTIONS = {"'m": "am", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'s": "is"}

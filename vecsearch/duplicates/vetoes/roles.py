@@ -4,6 +4,7 @@ from itertools import accumulate, pairwise
 
 from vecsearch.duplicates.alignment import Alignment
 from vecsearch.duplicates.tokens import CONTENT, FUNCTION, Tokens
+from vecsearch.duplicates.vetoes.base import ROLES, Leeway, Veto
 from vecsearch.text.word_classes import PERSONS, PREPOSITIONS
 
 _JOINING = ("and", "or", "vs", "versus")  # their two sides can trade places
@@ -12,20 +13,28 @@ _DIRECTIONS = ("from", "to", "into", "than", "by")
 _ARTICLES = ("a", "an", "the")
 
 
-def roles_changed(pair: Alignment) -> bool:
+def roles(pair: Alignment, leeway: Leeway) -> Veto | None:
+    return Veto(ROLES, "the same words in other roles") if _have_changed(pair) else None
+
+
+def _have_changed(pair: Alignment) -> bool:
     a, b = pair.a, pair.b
-    if _is_passive(a) != _is_passive(b) and (pair.moved or pair.inflected):
+    left, right = (
+        [i for gap in pair.gaps for i in gap.left],
+        [j for gap in pair.gaps for j in gap.right],
+    )
+    if _gains_an_agent(a, left) != _gains_an_agent(b, right):
         return True
     if not pair.moved_inside:
         return False
     if not (a.is_english and b.is_english):
         return True  # we can't tell a moved phrase from other roles
-    left, right = ([word for gap in pair.gaps for word in pair.words(gap)[side]] for side in (0, 1))
-    if not (PERSONS.keys().isdisjoint(left) or PERSONS.keys().isdisjoint(right)) and any(
-        a.kinds[i] == CONTENT for i, _ in pair.moved_inside
-    ):
+    persons = (any(text.words[i] in PERSONS for i in own) for text, own in ((a, left), (b, right)))
+    if all(persons) and any(a.kinds[i] == CONTENT for i, _ in pair.moved_inside):
         return True  # a girl likes you, I like a girl
     shared = [(i + n, j + n) for i, j, length in pair.runs for n in range(length)]
+    starts = {b.words[j][:4]: j for j in right if b.kinds[j] == CONTENT}
+    shared += [(i, starts[a.words[i][:4]]) for i in left if a.words[i][:4] in starts]  # word forms
     # Questions move their verbs about; in a statement, "is" stands between two roles.
     links = () if a.is_question or b.is_question else _COPULAS
     order = [j for i, j in sorted(shared + pair.moved_inside) if _has_role(a, i, links)]
@@ -61,8 +70,12 @@ def _bound_pairs(text: Tokens) -> set[tuple[str, str]]:
     }
 
 
-def _is_passive(text: Tokens) -> bool:
-    return "by" in text.words and any(
-        word == "by" and verb.endswith(("ed", "en", "t", "wn")) and verb != "meant"
-        for verb, word in pairwise(text.words)
+def _gains_an_agent(text: Tokens, left_over: list[int]) -> bool:
+    """Whether only this text has a "by" that makes a shared word the doer: "attacked by"."""
+    return any(
+        text.words[place] == "by"
+        and text.words[place - 1].endswith(("ed", "en", "t", "wn"))
+        and text.words[place - 1] != "meant"
+        and place + 1 not in left_over
+        for place in left_over
     )
