@@ -93,7 +93,7 @@ def lance_query(model: str, folder: str, text: str) -> None:
 def chroma_collection(folder: str | Path) -> Any:
     import chromadb
 
-    client = chromadb.PersistentClient(folder, chromadb.DedupeOptions(anonymized_telemetry=False))
+    client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
     settings = {"hnsw": {"space": "ip"}}
     return client.get_or_create_collection("texts", configuration=settings, embedding_function=None)
 

@@ -37,4 +37,6 @@ def difference(pair: Alignment) -> str:
         old, new = pair.a.wrapped(kinds), pair.b.wrapped(kinds)
         if old != new and not (name == "handles" and any("a credit" in part for part in found)):
             found.append(f"{'adds' if old < new else 'lacks' if new < old else 'changes'} {name}")
+    if not found and pair.a.wrapped(messages.COUNTER) != pair.b.wrapped(messages.COUNTER):
+        return "only a number after the tags differs"
     return ", ".join(found) or "only punctuation, markup or links differ"

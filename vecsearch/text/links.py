@@ -19,7 +19,7 @@ _SHORT = re.compile(
         (?i:{_SHORTENERS})/
         # A publisher's own: a short host, and one random code as the whole path.
         | (?: (?:[a-z]+\.)?[a-z]{{1,8}}\.[a-z]{{2}} | (?:on|at)[.-][a-z]+\.com )/
-          (?=\w*[a-z])(?=\w+[A-Z]|[A-Z]\w*\d)\w{{5,10}}\W*$
+          (?=\w*[a-z]|\d[A-Z])(?=\w+[A-Z]|[A-Z]\w*\d)\w{{5,10}}\W*$
     )""",
     re.VERBOSE | re.ASCII,
 )

@@ -15,6 +15,7 @@ from vecsearch.text.words import UNSPACED
 
 # The kinds of chunk, each with the pattern that the whole chunk matches. The first that fits wins.
 HANDLE, TAG, TICKER, SHORT_LINK, CUT_LINK, RETWEET, CREDIT, QUOTED, DECORATION = "htcsxrvqd"
+COUNTER = "n"
 _ELLIPSIS = r"(?:…|\.\.\.)"
 _END = r"[^\p{L}\p{N}]*"
 _KINDS = {
@@ -27,7 +28,7 @@ _KINDS = {
     CUT_LINK: rf"(?:pic\.tw\S*|https?:\S*|h|ht|htt|https?){_ELLIPSIS}\W*|htt(?:ps?(?::/?/?)?)?",
     "e": rf"\W?{_ELLIPSIS}\W*",
     DECORATION: r"[^\p{L}\p{N}\p{Sc}%+]+|</?3+|[:;=]'?-?[DPp]",
-    "n": r"\d{1,6}",
+    COUNTER: r"\d{1,6}",
     "j": r"\p{L}{1,2}|(?i:the|for|from|with|about|and|near|into|der|die|das|von|les|los|del)",
     "w": r"\p{Ll}.*",
 }
@@ -128,7 +129,7 @@ def seems_cut_off(text: str) -> bool:
 def _message_end(kinds: str) -> int:
     tail = next(_TAIL.finditer(kinds[::-1]))[0]
     end = len(kinds) - len(tail)
-    if tail[:1] == "n" and end < _WORDS_BEFORE_A_COUNTER and len(tail) < 3:
+    if tail[:1] == COUNTER and end < _WORDS_BEFORE_A_COUNTER and len(tail) < 3:
         return len(kinds)  # a number after the tags is a spammer's counter only beside a message
     if kinds[end - 1 : end + 1] in ("jt", "jc", "jh"):
         return end + 1

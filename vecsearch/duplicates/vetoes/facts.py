@@ -134,7 +134,7 @@ def links(pair: Alignment, leeway: Leeway) -> Veto | None:
             [c for kind, c in t.wrapping if kind == messages.SHORT_LINK] for t in (pair.a, pair.b)
         )
         if old != new:
-            return Veto(LINK, "the link is all that it says")
+            return Veto(LINK, "another link, beside too few words to go by")
     return None
 
 

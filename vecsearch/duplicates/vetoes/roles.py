@@ -25,6 +25,9 @@ def _have_changed(pair: Alignment) -> bool:
     )
     if _gains_an_agent(a, left) != _gains_an_agent(b, right):
         return True
+    persons_a, persons_b = ([PERSONS[w] for w in text.words if w in PERSONS] for text in (a, b))
+    if len(persons_a) == 2 and persons_a == persons_b[::-1] != persons_b:
+        return True  # I called you, you called me
     if not pair.moved_inside:
         return False
     if not (a.is_english and b.is_english):
