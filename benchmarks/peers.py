@@ -1,10 +1,14 @@
 """The peers, used as their docs advise. Each job can run as a process of its own."""
 
+import re
 import sys
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Bench, isolated, lines_of, metadata_of
+
+_LINK = re.compile(r"https?://\S+")
 
 
 def model_folder(bench: Bench) -> Path:
@@ -107,13 +111,37 @@ def chroma_build(model: str, texts: str, folder: str) -> None:
         collection.add(ids=ids, embeddings=vectors[batch], documents=items[batch])
 
 
-def semhash_dedupe(model: str, texts: str, output: str) -> None:
+def semhash_kept(model: Any, texts: list[str]) -> list[str]:
     from semhash import SemHash
 
-    result = SemHash.from_records(lines_of(Path(texts)), model=model2vec(model)).self_deduplicate()
-    Path(output).write_text("\n".join(result.selected))
+    return SemHash.from_records(texts, model=model).self_deduplicate().selected
+
+
+def semhash_dedupe(model: str, texts: str, output: str) -> None:
+    _write_lines(output, semhash_kept(model2vec(model), lines_of(Path(texts))))
+
+
+def minhash_kept(texts: list[str]) -> list[str]:
+    """Jaccard 0.8 of character 5-grams, in lower case and without links."""
+    from rensa import RMinHashDeduplicator
+
+    def grams(text: str) -> list[str]:
+        text = " ".join(_LINK.sub(" ", text).lower().split())
+        return [text[start : start + 5] for start in range(max(len(text) - 4, 1))]
+
+    seen = RMinHashDeduplicator(threshold=0.8, num_perm=128, use_lsh=True, num_bands=16)
+    is_new = seen.add_pairs((str(number), grams(text)) for number, text in enumerate(texts))
+    return list(compress(texts, is_new))
+
+
+def minhash_dedupe(texts: str, output: str) -> None:
+    _write_lines(output, minhash_kept(lines_of(Path(texts))))
+
+
+def _write_lines(path: str, lines: list[str]) -> None:
+    Path(path).write_bytes("".join(line + "\n" for line in lines).encode())
 
 
 if __name__ == "__main__":
-    jobs = (lance_build, lance_query, chroma_build, semhash_dedupe)
+    jobs = (lance_build, lance_query, chroma_build, semhash_dedupe, minhash_dedupe)
     {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])

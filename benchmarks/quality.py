@@ -2,13 +2,16 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import Bench, bound
+from benchmarks.harness import Bench, bound, lines_of
+
+# Without and with rerank: the level, the least share of duplicates, the most of different pairs.
+_QUORA_FLOORS = ([("near", 18, 1.5), ("paraphrase", 32, 3)], [("paraphrase", 38, 3)])
 
 
 class Figure(NamedTuple):
@@ -37,15 +40,17 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
     for mode in ("hybrid",) if rerank else ("vector", "keyword", "hybrid"):
         target = (38.5, 41)[rerank] if mode == "hybrid" else None
         yield Figure(f"Cranfield, nDCG@10, {mode}{how}", _cranfield(data, mode, rerank), target)
-    found, false = _merges(data / "pairs/quora_a.tsv", rerank)
-    yield Figure(f"Quora, % of duplicates found{how}", found, (22, 32)[rerank])
-    yield Figure(f"Quora, % of different pairs merged{how}", false, most=3)
+    # The judge was fitted on these two sets, so they only show that the product applies it.
+    for match, found, false in _QUORA_FLOORS[rerank]:
+        shares = _merges(data / "pairs/quora_a.tsv", match, rerank)
+        yield Figure(f"Quora (fitted on), % of duplicates found, {match}{how}", shares["1"], found)
+        yield Figure("And % of different pairs merged", shares["0"], most=false)
     if not rerank:
-        yield Figure(
-            "PAWS, % of different pairs merged",
-            _merges(data / "pairs/paws_dev.tsv", False)[1],
-            most=35,
-        )
+        shares = _merges(data / "pairs/near_pairs.tsv")
+        yield Figure("Near pairs (fitted on), % of copies found", shares["copy"], 75)
+        yield Figure("And % of different pairs merged", shares["different"], most=1)
+        shares = _merges(data / "pairs/paws_dev.tsv")
+        yield Figure("PAWS, % of different pairs merged", shares["0"], most=4)
         yield Figure("SMS spam, % right with trained vectors", _spam(data), 97)
 
 
@@ -88,15 +93,25 @@ def _cranfield(data: Path, mode: str, rerank: bool) -> float:
     )
 
 
-def _merges(path: Path, rerank: bool) -> tuple[float, float]:
+def labelled_pairs(path: Path) -> list[list[str]]:
+    """Two texts and a label."""
+    return [line.split("\t")[:3] for line in lines_of(path)[1:]]
+
+
+def merged_shares(pairs: list[list[str]], merged: Sequence[bool]) -> dict[str, float]:
+    """For each label, in percent."""
+    labels = np.array([label for _, _, label in pairs])
+    return {label: 100 * np.mean(merged, where=labels == label) for label in sorted(set(labels))}
+
+
+def _merges(path: Path, match: str = "near", rerank: bool = False) -> dict[str, float]:
     """Each pair is a group of its own in one run of `deduplicate`."""
     from vecsearch import deduplicate
 
-    pairs = [line.split("\t") for line in path.read_bytes().decode().split("\n")[1:-1]]
+    pairs = labelled_pairs(path)
     rows = [{"text": text, "pair": n} for n, pair in enumerate(pairs) for text in pair[:2]]
-    merged = ~deduplicate(rows, within="pair", rerank=rerank).is_kept[1::2]
-    is_duplicate = np.array([float(pair[2]) > 0 for pair in pairs])
-    return 100 * merged[is_duplicate].mean(), 100 * merged[~is_duplicate].mean()
+    is_kept = deduplicate(rows, within="pair", match=match, rerank=rerank).is_kept
+    return merged_shares(pairs, ~is_kept.reshape(-1, 2).all(axis=1))
 
 
 def _spam(data: Path) -> float:
