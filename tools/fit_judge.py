@@ -37,12 +37,15 @@ DEPTH = 4
 # The share of different pairs that each level may merge: of the near pairs, and of Quora's.
 # They lie a little under the targets, since thresholds are chosen on a sample.
 BUDGETS = {"near": (0.0095, 0.0135), "paraphrase": (0.03, 0.029), "rerank": (0.03, 0.029)}
+# Slow measures, which a level does without.
+UNMEASURED = {"near": ["opinion", *features.REWORDING], "paraphrase": ["opinion"], "rerank": []}
 # For a leftover to count as harmless: the share of duplicates, the fewest topics, and the most
 # that a word of it may weigh.
 HARMLESS = {"+": (0.6, 8, 0.58), "~": (0.66, 2, 0.85), "^": (0.7, 3, 0.85)}
 # More of these can only make a pair more alike, or less. That keeps the trees sane on new data.
 RISING = ("cosine", "letters alike", "opinion", "word effects", "worst word", "leftover cosine")
 FALLING = ("share less", "share more", "inside less", "inside more", "swaps", "names", "rarest")
+FALLING += tuple(features.REWORDING)
 
 
 @dataclass
@@ -78,9 +81,8 @@ def load_pairs(data: Path) -> list[Pair]:
     opinions = Reranker.load().score_pairs(
         *([t.message for t in texts[side::2]] for side in (0, 1))
     )
-    measured = features.with_opinions(
-        features.measures_of(aligned), opinions, thresholds.RERANK_THRESHOLD
-    )
+    measured = features.with_rewording(features.measures_of(aligned), aligned)
+    measured = features.with_opinions(measured, opinions, thresholds.RERANK_THRESHOLD)
     return [
         Pair(
             source,
@@ -182,17 +184,16 @@ def learn(pairs: list[Pair], levels: list[str]) -> Fitted:
     fitted = Fitted({}, {}, {}, harmless_words(pairs))
     close = [pair for pair in pairs if pair.measures["cosine"] >= 0.6]
     rows, heard = [], []
-    for others, own in folds(
-        close, 3
-    ):  # the trees must see word effects as new pairs will have them
+    # The trees must see word effects as new pairs will have them.
+    for others, own in folds(close, 3):
         fitted.word_effects = word_effects(others)
         own = [pair for pair in own if passes(pair, fitted, "paraphrase")]
         rows += [fitted.with_word_effects(pair.alignment, pair.measures) for pair in own]
         heard += own
     fitted.word_effects = word_effects(close)
-    fitted.trees["plain"] = grow_trees(rows, heard, [name for name in rows[0] if name != "opinion"])
-    if "rerank" in levels:
-        fitted.trees["rerank"] = grow_trees(rows, heard, list(rows[0]))
+    for level in levels:
+        names = [name for name in rows[0] if name not in UNMEASURED[level]]
+        fitted.trees[level] = grow_trees(rows, heard, names)
     return fitted
 
 

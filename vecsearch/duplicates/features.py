@@ -12,10 +12,13 @@ from vecsearch.duplicates import tokens
 from vecsearch.duplicates.alignment import AFTER, BEFORE, INSIDE, Alignment
 from vecsearch.duplicates.lexicon import CommonWords, common_words
 from vecsearch.encoding.encoder import Encoder
-from vecsearch.runtime.arrays import Doubles
+from vecsearch.runtime.arrays import Doubles, unit
 from vecsearch.text import messages
 from vecsearch.text.word_classes import ASKING, FUNCTION_WORDS, PERSONS
 
+REWORDING = [
+    f"unmatched {what} {side}" for side in ("less", "more") for what in ("sum", "word", "share")
+]
 _PLACES = {"inside": INSIDE, "before": BEFORE, "after": AFTER}
 _COMPARED_CHARACTERS = 2_000
 
@@ -146,6 +149,33 @@ def measures_of(pairs: Sequence[Alignment]) -> list[dict[str, float]]:
 @cache
 def _default_encoder() -> Encoder:
     return Encoder.load()
+
+
+def with_rewording(
+    rows: list[dict[str, float]], pairs: Sequence[Alignment]
+) -> list[dict[str, float]]:
+    """Adds how much each side's leftover words say that no word of the other side does."""
+    words = list({word for pair in pairs for word in (*pair.a.words, *pair.b.words)})
+    vectors = _default_encoder().word_vectors(words)
+    lengths, directions = np.linalg.norm(vectors, axis=1), unit(vectors)
+    row_of = {word: row for row, word in enumerate(words)}
+
+    def unmatched(own: list[int], left_over: list[int], theirs: list[int]) -> list[float]:
+        if not (left_over and theirs):
+            return [0.0] * 3
+        extra = [own[place] for place in left_over]
+        novel = lengths[extra] * (1 - (directions[extra] @ directions[theirs].T).max(axis=1))
+        return [novel.sum(), novel.max(), (novel @ novel) / (lengths[own] @ lengths[own] + 1e-9)]
+
+    def measures(pair: Alignment) -> dict[str, float]:
+        a, b = ([row_of[word] for word in text.words] for text in (pair.a, pair.b))
+        sides = [
+            unmatched(a, [i for gap in pair.gaps for i in gap.left], b),
+            unmatched(b, [j for gap in pair.gaps for j in gap.right], a),
+        ]
+        return dict(zip(REWORDING, np.sort(sides, axis=0).ravel().tolist(), strict=True))
+
+    return [row | measures(pair) for row, pair in zip(rows, pairs, strict=True)]
 
 
 def with_opinions(

@@ -44,7 +44,7 @@ class Trees(msgspec.Struct, dict=True):
 
 
 class Fitted(msgspec.Struct, dict=True):
-    trees: dict[str, Trees]  # "plain", and "rerank", which also read a transformer's opinion
+    trees: dict[str, Trees]  # by level: "near", "paraphrase", or that with an opinion, "rerank"
     # The least confidence of a match, by level: for other texts, and for two questions.
     least: dict[str, tuple[float, float]]
     word_effects: dict[str, float]  # of `features.leftovers`, on the log-odds
@@ -57,7 +57,7 @@ class Fitted(msgspec.Struct, dict=True):
     def confidences(
         self, pairs: Sequence[Alignment], rows: Sequence[dict[str, float]], level: str
     ) -> Doubles:
-        trees = self.trees["rerank" if level == "rerank" else "plain"]
+        trees = self.trees[level]
         table = features.table(list(map(self.with_word_effects, pairs, rows)), trees.measures)
         return np.where([pair.is_same_text for pair in pairs], 1.0, trees.confidence(table))
 

@@ -127,6 +127,8 @@ class Judge:
     def _weigh(self, places: list[int], pairs: list[Alignment], found: Verdicts) -> None:
         options, model = self.options, fitted.shipped()
         rows = features.measures_of(pairs)
+        if options.level == "paraphrase":
+            rows = features.with_rewording(rows, pairs)
         if options.rerank:
             opinions = self._opinions([p.a.message for p in pairs], [p.b.message for p in pairs])
             usual = thresholds.reranker_threshold(Reranker.load(options.rerank))
