@@ -34,6 +34,7 @@ def _word_table(path: Path) -> tuple[float, float]:
     from gensim.utils import simple_preprocess
 
     from vecsearch import Encoder, train
+    from vecsearch.encoding.word_encoder import WordEncoder
 
     texts = lines_of(path)
     vectors = train(texts, algorithm="cbow", epochs=1)
@@ -47,7 +48,7 @@ def _word_table(path: Path) -> tuple[float, float]:
 
     model = Encoder.load(vectors).model
     ours = statistics.median(
-        timed(lambda: Encoder(model).encode(texts, normalize=False)) for _ in range(5)
+        timed(lambda: WordEncoder(model).encode(texts, normalize=False)) for _ in range(5)
     )
     return ours, timed(textbook) * max(1, len(texts) / _LOOP_SAMPLE)
 

@@ -11,8 +11,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from vecsearch import Encoder, Index, Reranker
+from vecsearch import Index, Reranker
 from vecsearch.cli import main
+from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.errors import ModelError
 from vecsearch.index import segment_updater, segments
 from vecsearch.models import vocabulary
@@ -34,7 +35,7 @@ WORDS = [first + second + "k" for first in SYLLABLES[:20] for second in SYLLABLE
 def table_encoder(words, vectors):
     keys, rows = vocabulary.build_rows(words)
     table = np.asarray(vectors, np.float32)
-    return Encoder(Model("table", "words", table, {"keys": keys, "rows": rows}))
+    return WordEncoder(Model("table", "words", table, {"keys": keys, "rows": rows}))
 
 
 def tiny_encoder(dim=32):

@@ -1,7 +1,7 @@
 """Fits the dedupe judge: python -m tools.fit_judge DATA [--report]
 
-It writes vecsearch/duplicates/fitted.json and common_words.txt. DATA is the folder that
-docs/benchmarks.md describes. With --report it writes nothing, and prints how a judge does on
+It writes vecsearch/duplicates/fitted.json and vecsearch/text/common_words.txt. DATA is the folder
+that docs/benchmarks.md describes. With --report it writes nothing, and prints how a judge does on
 pairs that neither its trees, its words nor its thresholds have seen.
 """
 
@@ -26,9 +26,9 @@ from vecsearch.duplicates import features, thresholds
 from vecsearch.duplicates.alignment import Alignment
 from vecsearch.duplicates.fitted import Fitted, Trees
 from vecsearch.duplicates.judge import cosines
-from vecsearch.duplicates.lexicon import common_words
 from vecsearch.duplicates.tokens import Tokens
 from vecsearch.duplicates.vetoes import Leeway, veto
+from vecsearch.text.english import common_words
 from vecsearch.text.messages import unwrap
 
 FOLDER = Path(duplicates.__file__).parent
@@ -69,7 +69,7 @@ def write_common_words(data: Path) -> None:
     for line in million(data):
         counts.update(set(word.findall(line.lower())))
     words = sorted(counts, key=lambda word: (-counts[word], word))[:COMMON_WORDS]
-    (FOLDER / "common_words.txt").write_text("\n".join(words) + "\n")
+    (FOLDER.parent / "text/common_words.txt").write_text("\n".join(words) + "\n")
 
 
 def load_pairs(data: Path) -> list[Pair]:

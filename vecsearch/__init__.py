@@ -10,18 +10,20 @@ if TYPE_CHECKING:
     from vecsearch.analysis.evaluation import Evaluation, evaluate
     from vecsearch.analysis.matrices import compare, embed
     from vecsearch.analysis.pairs import PairsLike
-    from vecsearch.documents import Document, Documents, Ids, Metadata
+    from vecsearch.documents import Document, Documents, Ids, Metadata, Vector, Vectors
     from vecsearch.duplicates.api import deduplicate, deduplicate_files
     from vecsearch.duplicates.options import Ignore
     from vecsearch.duplicates.results import Deduplication, Duplicate, HeldApart, StoredDuplicates
     from vecsearch.encoding.encoder import Encoder, ModelLike
     from vecsearch.errors import VecsearchError
     from vecsearch.filters.conditions import Where
+    from vecsearch.fitting.distilling import distill
     from vecsearch.index import Index
     from vecsearch.models.reranker import Reranker, RerankerLike
+    from vecsearch.models.sentence_models import SentenceModel
     from vecsearch.models.training import TrainingOptions, train
     from vecsearch.readers.source import Source, read
-    from vecsearch.results import Explanation, Hit, IndexInfo, Match, WriteReport
+    from vecsearch.results import Agreement, Explanation, Hit, IndexInfo, Match, WriteReport
     from vecsearch.search.request import SearchOptions
 
 # Loaded on first use, so that `vecsearch --help` imports no numerical library.
@@ -30,22 +32,25 @@ _HOMES = {
     "analysis.evaluation": ["Evaluation", "evaluate"],
     "analysis.matrices": ["compare", "embed"],
     "analysis.pairs": ["PairsLike"],
-    "documents": ["Document", "Documents", "Ids", "Metadata"],
+    "documents": ["Document", "Documents", "Ids", "Metadata", "Vector", "Vectors"],
     "duplicates.api": ["deduplicate", "deduplicate_files"],
     "duplicates.options": ["Ignore"],
     "duplicates.results": ["Deduplication", "Duplicate", "HeldApart", "StoredDuplicates"],
     "encoding.encoder": ["Encoder", "ModelLike"],
     "errors": ["VecsearchError"],
     "filters.conditions": ["Where"],
+    "fitting.distilling": ["distill"],
+    "models.sentence_models": ["SentenceModel"],
     "index": ["Index"],
     "models.reranker": ["Reranker", "RerankerLike"],
     "models.training": ["TrainingOptions", "train"],
     "readers.source": ["Source", "read"],
-    "results": ["Explanation", "Hit", "IndexInfo", "Match", "WriteReport"],
+    "results": ["Agreement", "Explanation", "Hit", "IndexInfo", "Match", "WriteReport"],
     "search.request": ["SearchOptions"],
 }
 
 __all__ = [
+    "Agreement",
     "Cluster",
     "Clustering",
     "Deduplication",
@@ -68,16 +73,20 @@ __all__ = [
     "Reranker",
     "RerankerLike",
     "SearchOptions",
+    "SentenceModel",
     "Source",
     "StoredDuplicates",
     "TrainingOptions",
     "VecsearchError",
+    "Vector",
+    "Vectors",
     "Where",
     "WriteReport",
     "cluster",
     "compare",
     "deduplicate",
     "deduplicate_files",
+    "distill",
     "embed",
     "evaluate",
     "read",

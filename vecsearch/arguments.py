@@ -33,6 +33,12 @@ def check_count(name: str, value: object, least: int = 1) -> None:
         raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_dim(dim: int, most: int, model: str) -> None:
+    check_count("dim", dim)
+    if dim > most:
+        raise UsageError(f"dim is {dim}, but {model} has only {most} dimensions.")
+
+
 def check_between(name: str, value: object, low: float, high: float) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
         raise UsageError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")

@@ -11,9 +11,10 @@ import numpy as np
 
 from vecsearch import limits
 from vecsearch.arguments import has_surrogate
-from vecsearch.documents import Document
+from vecsearch.documents import Document, Vectors
 from vecsearch.errors import InputError, LimitError
-from vecsearch.runtime.arrays import widened
+from vecsearch.own_vectors import as_matrix, check_one_each, unit_rows
+from vecsearch.runtime.arrays import Floats, widened
 from vecsearch.runtime.feedback import excerpt
 
 BATCH_ROWS = 8_000  # four values a row fit one SQLite statement
@@ -42,6 +43,7 @@ class Batch:
     ids: list[str | None] | None = None
     metadata: list[str] | None = None  # JSON objects
     guessed_column: str | None = None  # where the texts were taken from, if nobody said
+    vectors: Floats | None = None  # of unit length
 
     @classmethod
     def checked(
@@ -50,6 +52,7 @@ class Batch:
         places: Places,
         ids: Sequence[Any] | None = None,
         metadata: Sequence[Any] | None = None,
+        vectors: Sequence[Any] | None = None,
     ) -> "Batch":
         """A batch from raw columns, or an error that names the row at fault."""
         _check_strings(texts, "text", limits.TEXT_CHARACTERS, places)
@@ -58,6 +61,7 @@ class Batch:
             places,
             None if ids is None else _checked_ids(ids, places),
             None if metadata is None else _encoded(metadata, places),
+            vectors=None if vectors is None else _checked_vectors(vectors, places),
         )
 
     def __len__(self) -> int:
@@ -70,13 +74,41 @@ class Batch:
             places=self.places.take(rows),
             ids=self.ids and [self.ids[row] for row in rows],
             metadata=self.metadata and [self.metadata[row] for row in rows],
+            vectors=None if self.vectors is None else self.vectors[list(rows)],
         )
 
     def decoded_metadata(self) -> list[dict[str, Any]]:
         return decode_all(self.metadata or [NO_METADATA] * len(self))
 
     def documents(self) -> Iterator[Document]:
-        return map(Document, self.texts, self.ids or [None] * len(self), self.decoded_metadata())
+        nothing = [None] * len(self)
+        vectors = nothing if self.vectors is None else self.vectors
+        return map(Document, self.texts, self.ids or nothing, self.decoded_metadata(), vectors)
+
+
+def with_vectors(batches: Iterable[Batch], vectors: Vectors | None) -> Iterator[Batch]:
+    """The batches with the caller's vectors, if there are any."""
+    if vectors is None:
+        yield from batches
+        return
+    matrix, start = as_matrix(vectors), 0
+    for batch in batches:
+        if start + len(batch) <= len(matrix):  # past that, count on for the message
+            yield replace(batch, vectors=unit_rows(matrix[start : start + len(batch)], start))
+        start += len(batch)
+    check_one_each(matrix, start)
+
+
+def _checked_vectors(vectors: Sequence[Any], places: Places) -> Floats | None:
+    missing = [row for row, vector in enumerate(vectors) if vector is None]
+    if len(missing) == len(vectors):
+        return None
+    if missing:
+        raise InputError(f"{places[missing[0]]}: there is no vector, though others have one.")
+    try:
+        return unit_rows(as_matrix(vectors))
+    except InputError as error:
+        raise type(error)(f"From {places[0]} on: {error}") from error
 
 
 def decode_all(objects: Iterable[str]) -> list[dict[str, Any]]:

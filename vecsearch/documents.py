@@ -4,25 +4,38 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 Metadata: TypeAlias = dict[str, Any]
 """Keys with values that JSON can hold."""
 
+Vector: TypeAlias = Collection[float]
+"""A list of numbers, or an array of one dimension."""
+
+Vectors: TypeAlias = Collection[Vector] | str | os.PathLike[str]
+"""A vector for each document, in their order: an array, lists, or the path of a .npy file."""
+
 
 @dataclass(slots=True)
 class Document:
-    """A text, with an id (given by the index if None) and metadata that JSON can hold."""
+    """A text, with an id (given by the index if None) and metadata that JSON can hold.
+
+    A `vector` is stored in place of the model's; see `Index.create`.
+    """
 
     text: str
     id: str | None = None
     metadata: Metadata = field(default_factory=dict)
+    vector: Vector | None = field(default=None, compare=False, repr=False)
 
     def as_dict(self) -> dict[str, object]:
         """The document as `export` writes it."""
-        return {"id": self.id, "text": self.text, "metadata": self.metadata}
+        shown: dict[str, object] = {"id": self.id, "text": self.text, "metadata": self.metadata}
+        if self.vector is not None:  # nine digits tell all float32 numbers apart
+            shown["vector"] = [float(f"{number:.9g}") for number in self.vector]
+        return shown
 
 
 class Frame(Protocol):

@@ -8,3 +8,4 @@ FILTER_CONDITIONS = 1_000
 FILTER_VALUES = 100_000
 ROW_CHARACTERS = 32_000_000  # one line or record of a file
 HTML_NESTING = 20_000  # elements that are open at once
+DIMENSIONS = 16_384  # of a caller's vectors

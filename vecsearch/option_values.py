@@ -7,7 +7,7 @@ Format: TypeAlias = Literal[
     "xlsx", "parquet", "sqlite", "text", "html",
 ]  # fmt: skip
 Split: TypeAlias = Literal["sentences", "paragraphs"]
-Weighting: TypeAlias = Literal["mean", "damped", "idf", "sif"]
+Weighting: TypeAlias = Literal["mean", "damped", "idf", "sif", "adapted"]
 Algorithm: TypeAlias = Literal["cbow", "skipgram", "fasttext"]
 Mode: TypeAlias = Literal["vector", "keyword", "hybrid"]
 MatchLevel: TypeAlias = Literal["exact", "near", "paraphrase"]

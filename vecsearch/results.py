@@ -90,6 +90,17 @@ class WriteReport:
     numbered: range = range(0)  # new ids were taken from here, passing over any in use
 
 
+@dataclass(frozen=True)
+class Agreement:
+    """Of a teacher's ten nearest neighbours of held-back texts, the share that a model finds."""
+
+    teacher: str
+    held_back: int
+    before: float  # by the base model
+    after: float  # by the distilled one
+    is_distilled: bool  # otherwise the base model was kept
+
+
 class IndexInfo(TypedDict):
     """What `Index.info` gives."""
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from vecsearch.arguments import as_list
 from vecsearch.documents import Frame
 from vecsearch.encoding.encoder import ModelLike
-from vecsearch.encoding.recipe import Recipe
 from vecsearch.errors import UsageError
+from vecsearch.fitting.recipe import Recipe
 from vecsearch.models.training import TrainingOptions
 from vecsearch.option_values import Weighting
 from vecsearch.runtime.arrays import Floats

@@ -143,7 +143,7 @@ def test_limit_and_dim():
 
 def test_a_large_table_converts_once_and_is_mapped(monkeypatch):
     monkeypatch.setattr(word_tables, "CONVERTED_FROM", 0)
-    monkeypatch.setattr("vecsearch.models.model.MAPPED_FROM", 0)
+    monkeypatch.setattr("vecsearch.models.model_files.MAPPED_FROM", 0)
     path = write("model.bin", FILES["binary"])
     Encoder.load(path)
     with monkeypatch.context() as patch:
@@ -258,7 +258,7 @@ def test_wrong_models_are_named(cli):
     assert "no model 'nope'" in cli.error("compare", "a", "b", "-m", "nope")
     assert "no model" in cli.error("compare", "a", "b", "-m", "vectors/typo.bin")
     static_model("bert", {"encoder.layer": TABLE})
-    assert "not a static model" in cli.error("compare", "a", "b", "-m", "bert")
+    assert "vecsearch[sentence-transformers]" in cli.error("compare", "a", "b", "-m", "bert")
 
 
 @pytest.mark.parametrize("algorithm", ["cbow", "skipgram", "fasttext"])

@@ -233,7 +233,8 @@ def test_hybrid_finds_both_a_name_and_a_meaning(index):
     hits = index.search("car trouble ZX81Q", k=2, mode="hybrid")
     assert {hit.id for hit in hits} == {"1", "2"}
     assert hits[0].hybrid_score >= hits[1].hybrid_score
-    assert all(hit.score == compare(["car trouble ZX81Q", hit.text])[0, 1] for hit in hits)
+    for hit in hits:
+        assert hit.score == compare(["car trouble ZX81Q", hit.text], model=index.encoder)[0, 1]
 
 
 def test_explanations_add_up(index, tiny):

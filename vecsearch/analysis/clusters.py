@@ -10,11 +10,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vecsearch.arguments import check_between, check_count, checks_options
-from vecsearch.documents import Documents
+from vecsearch.batches import with_vectors
+from vecsearch.documents import Documents, Vectors
+from vecsearch.encoding.adapting import SAMPLE_TEXTS
 from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.errors import InputError
 from vecsearch.neighbors import kmeans
-from vecsearch.readers.source import as_source, encoder_for
+from vecsearch.own_vectors import as_matrix, check_length
+from vecsearch.readers.source import Source, as_source, encoder_for
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import (
     Doubles,
@@ -23,6 +27,7 @@ from vecsearch.runtime.arrays import (
     as_scores,
     nonzero_rows,
     sample_of,
+    slices,
     unit,
 )
 from vecsearch.runtime.feedback import progress
@@ -59,6 +64,7 @@ class Clustering:
     texts: list[str] = field(repr=False)
     ids: list[str | None] = field(repr=False)
     encoder: Encoder = field(repr=False)
+    vectors: Floats | None = field(default=None, repr=False)  # unless words were averaged
 
     def members(self, number: int) -> Ints:
         """A cluster's positions, most typical first."""
@@ -84,29 +90,30 @@ class Clustering:
 
         known = np.flatnonzero(self.labels != NO_CLUSTER)
         rows = known[sample_of(len(known), 2_500)]
-        vectors = self.encoder.encode([self.texts[row] for row in rows])
+        vectors = _vectors_at(rows, self.texts, self.encoder, self.vectors)
         draw_map(vectors, self.labels[rows], [", ".join(c.words[:2]) for c in self.clusters], path)
 
 
 @checks_options
 def cluster(
-    documents: Documents, k: int | None = None, *, model: ModelLike | None = None, seed: int = 0
+    documents: Documents,
+    k: int | None = None,
+    *,
+    vectors: Vectors | None = None,
+    model: ModelLike | None = None,
+    seed: int = 0,
 ) -> Clustering:
-    """Group documents into k clusters, or a number that it chooses. An index has its own model."""
+    """Group documents into k clusters, or a number that it chooses. An index has its own model.
+
+    `vectors` are your own, one for each document.
+    """
     if k is not None:
         check_count("k", k)
         check_between("k", k, 1, MOST_CLUSTERS)
     check_count("seed", seed, least=0)
-    items: list[str] = []
-    ids: list[str | None] = []
-    source = as_source(documents)
-    for batch in source.batches():
-        items += batch.texts
-        ids += batch.ids or [None] * len(batch)
-    encoder = encoder_for(model, source).ready_for(items)
-    sample = encoder.encode(
-        [items[i] for i in sample_of(len(items), max(_TRAINING_ROWS, 30 * (k or 0)))]
-    )
+    items, ids, encoder, known = _read(as_source(documents), vectors, model)
+    chosen = sample_of(len(items), max(_TRAINING_ROWS, 30 * (k or 0)))
+    sample = _vectors_at(chosen, items, encoder, known)
     sample = sample[nonzero_rows(sample)]
     if len(sample) < (k or 1):
         raise InputError(f"Only {len(sample):,} texts have a known word: too few for k = {k or 1}.")
@@ -123,16 +130,43 @@ def cluster(
             similarities[block] = (vectors @ directions.T)[np.arange(len(best)), best]
             advance(len(vectors))
 
-        encoder.encode_each(items, assign)
+        if known is None:
+            encoder.encode_each(items, assign)
+        else:
+            threads.each(lambda block: assign(block, known[block]), slices(len(known), 1 << 13))
     sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=len(centres))
     by_size = np.argsort(-sizes, kind="stable")
     labels = np.append(np.argsort(by_size), NO_CLUSTER)[labels]
     by_size = by_size[: np.count_nonzero(sizes)]  # copies can leave a centre with no texts
     result = Clustering(
-        [], labels, as_scores(similarities), directions[by_size], items, ids, encoder
+        [], labels, as_scores(similarities), directions[by_size], items, ids, encoder, known
     )
     result.clusters = _describe(result, sizes[by_size].tolist())
     return result
+
+
+def _read(
+    source: Source, vectors: Vectors | None, model: ModelLike | None
+) -> tuple[list[str], list[str | None], Encoder, Floats | None]:
+    """The texts, their ids, the encoder, and unless it averages words, all the vectors."""
+    matrix = None if vectors is None else as_matrix(vectors)
+    encoder = encoder_for(model, source, vectors=matrix)
+    texts, ids, parts = list[str](), list[str | None](), [np.empty((0, encoder.dim), np.float32)]
+    is_slow = isinstance(encoder, SentenceEncoder)
+    for batch in with_vectors(source.for_encoder(encoder).batches(), matrix):
+        texts += batch.texts
+        ids += batch.ids or [None] * len(batch)
+        if is_slow:
+            parts.append(encoder.encode(batch.texts) if batch.vectors is None else batch.vectors)
+            check_length(parts[-1], encoder.dim, encoder.name)
+    if is_slow:
+        return texts, ids, encoder, np.concatenate(parts)
+    sample = [texts[row] for row in sample_of(len(texts), SAMPLE_TEXTS)]
+    return texts, ids, encoder.ready_for(texts).suited_to(sample), None
+
+
+def _vectors_at(rows: Ints, texts: list[str], encoder: Encoder, known: Floats | None) -> Floats:
+    return encoder.encode([texts[row] for row in rows]) if known is None else known[rows]
 
 
 def _centres(sample: Floats, k: int, random: np.random.Generator) -> Floats:

@@ -81,7 +81,8 @@ def evaluate(
     options = DedupeOptions(match=match, ignore=ignore, guards=guards, rerank=rerank)
     data = read_pairs(pairs, label)
     listed: list[Any] = list(models) if isinstance(models, list | tuple | Iterator) else [models]
-    encoders = [Encoder.load(model).ready_for(data.left + data.right) for model in listed or [None]]
+    texts = data.left + data.right
+    encoders = [Encoder.load(model).ready_for(texts).suited_to(texts) for model in listed or [None]]
     cosines: dict[str, Array] = {}
     for number, encoder in enumerate(encoders, 1):
         name = f"{encoder.name} ({number})" if encoder.name in cosines else encoder.name

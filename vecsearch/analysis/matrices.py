@@ -10,10 +10,13 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from vecsearch.arguments import as_list, check_texts, checks_options
+from vecsearch.batches import Batch
 from vecsearch.documents import Documents
 from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.errors import LimitError
 from vecsearch.models.reranker import Reranker, RerankerLike, blend
+from vecsearch.own_vectors import check_length
 from vecsearch.readers.source import Source, as_source_or_path, encoder_for
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Doubles, as_scores, nonzero_rows
@@ -67,12 +70,12 @@ def embed(
     """
     whole = as_source_or_path(source)
     encoder = encoder_for(model, whole)
-    check_outputs([output], [*whole.read_from, *encoder.model.read_from])
+    check_outputs([output], [*whole.read_from, *encoder.read_from])
     target = Path(output).absolute()
     if client is None:
         if encoder.needs_fitting:
             encoder = encoder.fit(whole.rereadable().texts())
-        return _write_vectors(whole, encoder, normalize, target)
+        return _write_vectors(whole.for_encoder(encoder), encoder, normalize, target)
 
     workers = workers_for(client)
     sources = [workers.share(part) for part in whole.by_file(remote=True)]
@@ -107,15 +110,20 @@ def _write_vectors(source: Source, encoder: Encoder, normalize: bool, target: Pa
 
     characters = max(source.size_hint, 1)
 
-    def encode(texts: list[str]) -> tuple[Array, int]:
-        vectors = np.empty((len(texts), encoder.dim), np.float32)
-        share = (1 + sum(map(len, texts))) / characters
-        encoder.encode_each(texts, vectors.__setitem__, share=share, normalize=normalize)
+    def encode(batch: Batch) -> tuple[Array, int]:
+        vectors, texts = batch.vectors, batch.texts
+        if vectors is None or not isinstance(encoder, SentenceEncoder):
+            vectors = np.empty((len(texts), encoder.dim), np.float32)
+            share = (1 + sum(map(len, texts))) / characters
+            encoder.encode_each(texts, vectors.__setitem__, share=share, normalize=normalize)
+        check_length(vectors, encoder.dim, encoder.name)
         return vectors, len(texts) - int(nonzero_rows(vectors).sum())
 
+    # A transformer uses all cores for one batch, and a caller's object expects the caller's thread.
+    each = map if isinstance(encoder, SentenceEncoder) else threads.stream
     with replacing(target) as draft, draft.open("wb") as file, progress("Encoding") as advance:
         _write_header(file, 0, encoder.dim)
-        for vectors, unknown in threads.stream(encode, (batch.texts for batch in source.batches())):
+        for vectors, unknown in each(encode, source.batches()):
             file.write(vectors.data)
             rows, blank = rows + len(vectors), blank + unknown
             advance(len(vectors))

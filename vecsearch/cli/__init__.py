@@ -26,7 +26,7 @@ _SECTIONS = {
     "Keep an index": [
         "build", "add", "update", "delete", "info", "list", "check", "compact", "reencode",
     ],
-    "Work on texts": ["dedupe", "evaluate", "cluster", "compare", "embed", "train"],
+    "Work on texts": ["dedupe", "evaluate", "cluster", "compare", "embed", "train", "distill"],
 }  # fmt: skip
 _COMMANDS = [
     command

@@ -64,6 +64,7 @@ _no_guards = click.option(
     help="Let the second opinion decide alone, from this score up.",
 )
 @options.scheduler_option
+@options.vectors_option
 @options.input_options
 @options.model_options
 @options.output_options
@@ -99,13 +100,15 @@ def dedupe(
     options.exactly_one(**{"SOURCE": sources, "--index": name})
     if delete and name is None:
         raise click.UsageError("--delete needs --index; for a file, -o writes a clean copy.")
+    if given["vectors"] and name is not None:
+        raise click.UsageError("An index has its vectors already; leave out --vectors.")
     index = None if name is None else open_index(name)
     other = _index_named(against)
     if index and other and index.path.samefile(other.path):
         raise click.UsageError("Every document matches itself; leave out --against.")
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None} | {
         "against": other or (against and inputs.read(against)),
-        "model": models.encoder(index or other),
+        "model": models.chosen(index or other),
         "survey": not (
             target or delete or given["report"] or fail_on_match or form in ("nl", "csv")
         ),

@@ -76,6 +76,7 @@ def demo(models: ModelOptions, train: bool, form: str | None) -> None:
     help="Print the N rows farthest from their centres.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N")
+@options.vectors_option
 @options.input_options
 @options.model_options
 @options.output_options
@@ -87,6 +88,7 @@ def cluster(
     all_rows: bool,
     outliers: int | None,
     seed: int,
+    vectors: str | None,
     inputs: InputOptions,
     models: ModelOptions,
     form: str | None,
@@ -104,7 +106,7 @@ def cluster(
         plots.check_plot(plot)
     index = None if name is None else open_index(name)
     result = clusters.cluster(
-        index or inputs.read(*sources), k, model=models.encoder(index), seed=seed
+        index or inputs.read(*sources), k, vectors=vectors, model=models.chosen(index), seed=seed
     )
     if left_out := int((result.labels == clusters.NO_CLUSTER).sum()):
         notify(f"{counted(left_out, 'text')} with no known word got the cluster -1.")

@@ -123,6 +123,10 @@ class ModelOptions:
         """The model as named, before any --dim or --weighting."""
         return self._load(self.values["model"][-1]) if self.values["model"] else None
 
+    def chosen(self, index: "Index | None" = None) -> "Encoder | None":
+        """None if no option speaks of the model, which leaves it to the library."""
+        return self.encoder(index) if any(self.values.values()) else None
+
     def encoder(self, index: "Index | None" = None) -> "Encoder":
         """With no model named, an index's own is used."""
         return self._load(self.named() or (index and index.encoder), **self.shaping)
@@ -145,7 +149,7 @@ model_options = _group(
         ["-m", "--model"],
         multiple=True,
         metavar="MODEL",
-        help="A vector file, a folder, or a published model's name.",
+        help="Word vectors or a transformer: a file, a folder, or a published name.",
     ),
     click.Option(["--dim"], type=POSITIVE, metavar="N", help="Keep the first N dimensions."),
     click.Option(["--weighting"], type=_choice(WEIGHTINGS), help="How much each word counts."),
@@ -250,6 +254,12 @@ def judging_options(command: Command) -> Command:
     return match(ignore(command))
 
 
+vectors_option = click.option(
+    "--vectors", metavar="X.npy", help="Your own vectors, one for each row, in order."
+)
+teacher_option = click.option(
+    "--teacher", metavar="MODEL", help="The transformer to learn from. [default: all-MiniLM-L6-v2]"
+)
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 index_argument = click.argument("name", metavar="INDEX")
 sources_argument = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)

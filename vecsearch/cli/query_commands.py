@@ -39,6 +39,9 @@ _HIT_COLUMNS = ("id", "score", "text")
 @click.option("--collapse", is_flag=True, help="Fold near-duplicate hits into one.")
 @options.judging_options
 @options.rerank_options
+@click.option(
+    "--vectors", metavar="Q.npy", help="Your own vector for each query, with or without its text."
+)
 @options.input_options
 @options.output_options
 def query(
@@ -46,6 +49,7 @@ def query(
     words: tuple[str, ...],
     like: str | None,
     source: str | None,
+    vectors: str | None,
     inputs: InputOptions,
     form: str | None,
     **search: Any,
@@ -58,11 +62,14 @@ def query(
       vecsearch query faq --like 42 --explain
       vecsearch query faq --from questions.txt --nl
     """
-    options.exactly_one(**{"TEXT": words, "--like": like, "--from": source})
+    if not vectors or words or like or source:
+        options.exactly_one(**{"TEXT": words, "--like": like, "--from": source})
+    if vectors and like:
+        raise click.UsageError("Give --like or --vectors, not both.")
     index = open_index(name)
-    if source is None:
+    if words or like is not None:
         hits = (
-            index.search(" ".join(words), **search)
+            index.search_many([" ".join(words)], vectors=vectors, **search)[0]
             if like is None
             else index.search_like(like, **search)
         )
@@ -70,8 +77,15 @@ def query(
         return
 
     def results() -> Iterator[Record]:
-        for batch in inputs.read(source).batches():
-            found = index.search_many(batch.texts, **search)
+        if source is None:
+            for number, hits in enumerate(index.search_many(vectors=vectors, **search), 1):
+                yield {"query": f"vector {number}", "hits": [hit.as_dict() for hit in hits]}
+            return
+        from vecsearch.batches import with_vectors
+
+        batches = with_vectors(inputs.read(source).batches(), vectors)
+        for batch in list(batches) if vectors else batches:  # a wrong count must show before hits
+            found = index.search_many(batch.texts, vectors=batch.vectors, **search)
             for text, key, hits in zip(
                 batch.texts, batch.ids or [None] * len(batch), found, strict=True
             ):
@@ -119,17 +133,21 @@ def get(name: str, ids: tuple[str, ...], form: str | None) -> None:
 @click.command()
 @options.index_argument
 @options.where_option
+@click.option("--vectors", is_flag=True, help="Add each document's vector, which build stores.")
 @options.output_options
-def export(name: str, where: Any, form: str | None) -> None:
+def export(name: str, where: Any, vectors: bool, form: str | None) -> None:
     """Print every document, as JSON lines that build reads back whole.
 
     \b
       vecsearch export faq > faq.jsonl
+      vecsearch export faq --vectors > faq.jsonl
       vecsearch export tweets --where lang=en --csv
     """
     from vecsearch.writers.tables import flattened
 
-    documents = open_index(name).documents(where=where)
+    if vectors and form == "csv":
+        raise click.UsageError("CSV can't carry vectors; leave out --csv.")
+    documents = open_index(name).documents(where=where, vectors=vectors)
     if form == "csv":  # read twice, since the header needs every key and the rows may be many
         columns = {"id": None, "text": None} | {
             k: None for d in documents for k in flattened(d.as_dict())

@@ -1,5 +1,6 @@
 """Commands about the vectors themselves."""
 
+from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
@@ -131,3 +132,33 @@ def train(
     check_outputs([target], source.read_from)
     vectors = vecsearch.train(source.texts(), target, **training)
     output.say(f"Wrote {counted(len(vectors), 'word')} × {vectors.vector_size} to {target}.")
+
+
+@click.command()
+@options.sources_argument
+@click.option("-o", "--output", "target", required=True, metavar="MODEL", help="The file to write.")
+@options.teacher_option
+@click.option("-m", "--model", metavar="MODEL", help="The word vectors to start from.")
+@click.option("--dim", type=options.POSITIVE, metavar="N", help="Dimensions. [default: 384]")
+@options.input_options
+@options.output_options
+def distill(
+    sources: tuple[str, ...], target: str, inputs: InputOptions, form: str | None, **given: Any
+) -> None:
+    """Fit word vectors to a transformer on your texts, for use with -m.
+
+    The teacher reads a sample once. Where that would not help, the base model is written.
+
+    \b
+      vecsearch distill tickets.csv -o tickets.model
+      vecsearch build tickets tickets.csv -m tickets.model
+    """
+    import vecsearch
+
+    encoder = vecsearch.distill(inputs.read(*sources), target, **given)
+    agreement = encoder.agreement
+    facts = {"model": encoder.name, "dimensions": encoder.dim, "is_distilled": False}
+    line = f"Wrote {target}: {encoder.name}, {encoder.dim} dimensions."
+    output.show_one(
+        form, facts | (asdict(agreement) if agreement else {}), lambda: output.say(line)
+    )

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 _SKIPPED_SHOWN = 20
 _train_flag = click.option("--train", is_flag=True, help="Learn word vectors from the documents.")
+_distill_flag = click.option(
+    "--distill", is_flag=True, help="Fit the word vectors to a transformer, on the documents."
+)
 
 
 def _summarise(index: "Index", report: "WriteReport", form: str | None) -> None:
@@ -69,8 +72,11 @@ def _model_arguments(models: ModelOptions, train: bool, training: dict[str, Any]
 @click.option(
     "--replace", is_flag=True, help="Replace an index of that name, once the new one is whole."
 )
+@options.vectors_option
 @options.input_options
 @options.model_options
+@_distill_flag
+@options.teacher_option
 @_train_flag
 @options.training_options
 @options.output_options
@@ -83,6 +89,7 @@ def build(
     train: bool,
     training: dict[str, Any],
     form: str | None,
+    **given: Any,
 ) -> None:
     """Make a new index from files, folders or standard input.
 
@@ -91,6 +98,8 @@ def build(
     \b
       vecsearch build tweets tweets.csv --text body --id tweet_id
       vecsearch build notes ~/notes --split paragraphs
+      vecsearch build faq faq.csv --distill
+      vecsearch build faq faq.csv --vectors X.npy
       cat titles.txt | vecsearch build titles - --train
     """
     from vecsearch.index import Index
@@ -98,7 +107,7 @@ def build(
 
     import_sqlite_utils_alone()
     source, model = inputs.read(*sources), _model_arguments(models, train, training)
-    with Index.create(index_path(name), source, replace=replace, **model) as index:
+    with Index.create(index_path(name), source, replace=replace, **model, **given) as index:
         assert index.build_report
         _summarise(index, index.build_report, form)
 
@@ -115,6 +124,7 @@ def build(
     "--threshold", type=float, help="The cosine for --skip-duplicates. [default: by model]"
 )
 @options.judging_options
+@options.vectors_option
 @options.input_options
 @options.output_options
 def add(
@@ -122,7 +132,7 @@ def add(
     sources: tuple[str, ...],
     inputs: InputOptions,
     form: str | None,
-    **skipping: Any,
+    **given: Any,
 ) -> None:
     """Add new documents. Nothing is ever overwritten.
 
@@ -131,7 +141,7 @@ def add(
       echo "one more book" | vecsearch add notes -
     """
     index = open_index(name)
-    report = index.add(inputs.read(*sources), **skipping)
+    report = index.add(inputs.read(*sources), **given)
     _summarise(index, report, form)
 
 
@@ -139,10 +149,11 @@ def add(
 @options.index_argument
 @options.sources_argument
 @click.option("--prune", is_flag=True, help="Delete the ids and metadata keys that aren't given.")
+@options.vectors_option
 @options.input_options
 @options.output_options
 def update(
-    name: str, sources: tuple[str, ...], prune: bool, inputs: InputOptions, form: str | None
+    name: str, sources: tuple[str, ...], inputs: InputOptions, form: str | None, **given: Any
 ) -> None:
     """Insert or change documents by id.
 
@@ -153,7 +164,7 @@ def update(
       vecsearch update notes ~/notes --split paragraphs --prune
     """
     index = open_index(name)
-    _summarise(index, index.update(inputs.read(*sources), prune=prune), form)
+    _summarise(index, index.update(inputs.read(*sources), **given), form)
 
 
 @click.command()
@@ -181,17 +192,22 @@ def delete(name: str, ids: tuple[str, ...], where: Any, form: str | None) -> Non
 @click.command()
 @options.index_argument
 @options.model_options
+@_distill_flag
+@options.teacher_option
 @_train_flag
 @options.training_options
-def reencode(name: str, models: ModelOptions, train: bool, training: dict[str, Any]) -> None:
+def reencode(
+    name: str, models: ModelOptions, train: bool, training: dict[str, Any], **given: Any
+) -> None:
     """Switch an index to another model or weighting, in place.
 
     \b
       vecsearch reencode faq -m glove-wiki-gigaword-100
       vecsearch reencode faq --weighting idf
+      vecsearch reencode faq --distill
     """
     index = open_index(name)
-    report = index.reencode(**_model_arguments(models, train, training))
+    report = index.reencode(**_model_arguments(models, train, training), **given)
     output.say(
         f"{counted(report.replaced, 'document')} encoded with {index.encoder.name}, "
         f"{report.without_known_words:,} without known words."

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from vecsearch.duplicates.lexicon import CommonWords, are_kin, stem, without_accents
 from vecsearch.duplicates.tokens import CONTENT, FUNCTION, Tokens
+from vecsearch.text.english import CommonWords, are_kin, stem, without_accents
 from vecsearch.text.messages import HANDLE, QUOTED, TAG, TICKER
 
 INSIDE, BEFORE, AFTER = range(3)  # the last two are set apart from what the messages share

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vecsearch.arguments import checks_options
-from vecsearch.documents import Documents
+from vecsearch.documents import Documents, Vectors
 from vecsearch.duplicates.clean_files import is_folder, targets_for, write_clean_files
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.differences import differing_columns
@@ -18,6 +18,7 @@ from vecsearch.duplicates.results import Deduplication, Links
 from vecsearch.encoding.encoder import ModelLike
 from vecsearch.models.reranker import RerankerLike
 from vecsearch.option_values import MatchLevel
+from vecsearch.own_vectors import as_matrix, files_of
 from vecsearch.readers.source import as_source, as_source_or_path, encoder_for
 from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.safe_files import StrPath, make_folder
@@ -30,6 +31,7 @@ _GROUPS_SHOWN = 5
 def deduplicate(
     documents: Documents,
     *,
+    vectors: Vectors | None = None,
     against: Documents | None = None,
     match: MatchLevel | None = None,
     ignore: Ignore = (),
@@ -44,6 +46,7 @@ def deduplicate(
     """Find the documents that repeat another. Every dropped one directly matches a kept one.
 
     Args:
+        vectors: Your own, one for each document, in place of the model's.
         against: Other documents. Then only matches with those are found, and `Duplicate.of` is
             a position among them.
         match: "exact" for identical and normalised copies; "near" (the default) also for the same
@@ -60,6 +63,7 @@ def deduplicate(
     """
     return deduplicate_files(
         as_source(documents),
+        vectors=vectors,
         against=None if against is None else as_source(against),
         match=match,
         ignore=ignore,
@@ -79,6 +83,7 @@ def deduplicate_files(
     output: StrPath | None = None,
     report: StrPath | None = None,
     *,
+    vectors: Vectors | None = None,
     against: Documents | StrPath | None = None,
     match: MatchLevel | None = None,
     ignore: Ignore = (),
@@ -105,7 +110,9 @@ def deduplicate_files(
     """
     whole = as_source_or_path(source)
     references = [] if against is None else [as_source_or_path(against)]
-    encoder = encoder_for(model, whole, *references)
+    matrix = None if vectors is None else as_matrix(vectors)
+    encoder = encoder_for(model, whole, *references, vectors=matrix)
+    whole, *references = (source.for_encoder(encoder) for source in (whole, *references))
     options = DedupeOptions(
         match=match,
         ignore=ignore,
@@ -125,13 +132,15 @@ def deduplicate_files(
         check_report_name(report)
     if outputs := [*targets, *filter(None, [report])]:
         inputs = [path for read in (whole, *references) for path in read.read_from]
-        check_outputs(outputs, inputs + options.model_files, new_folders=in_folder)
+        check_outputs(
+            outputs, inputs + options.model_files + files_of(vectors), new_folders=in_folder
+        )
     if targets:
         whole.rereadable()
     if client:
         references = [part for read in references for part in read.by_file(remote=True)]
 
-    corpus = Corpus(sources, references, options, workers_for(client))
+    corpus = Corpus(sources, references, options, workers_for(client), matrix)
     found = find_duplicates(corpus, options, against is None, survey)
     result = found.for_caller(corpus)
     result.differing_columns = differing_columns(corpus, found.dropped)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vecsearch.duplicates.judge import MATCH, Judge, message_of
 from vecsearch.duplicates.resolving import TRIED
-from vecsearch.runtime.arrays import slices
+from vecsearch.runtime.arrays import Floats, slices
 from vecsearch.text.messages import head_of
 from vecsearch.text.normalising import BLANK, copy_key
 
@@ -14,7 +14,7 @@ _TEXTS_AT_ONCE = 16
 _ROUNDING = 1e-5
 
 
-def collapse(texts: Sequence[str], judge: Judge) -> dict[int, list[int]]:
+def collapse(texts: Sequence[str], judge: Judge, stored: Floats | None) -> dict[int, list[int]]:
     """The texts that stay, in order, each with the later ones that repeat it."""
     by_key: dict[object, list[int]] = {}
     for number, text in enumerate(texts):
@@ -23,7 +23,10 @@ def collapse(texts: Sequence[str], judge: Judge) -> dict[int, list[int]]:
     copies = list(by_key.values())
     distinct = [texts[first] for first, *_ in copies]
     messages = [message_of(text, judge.options) for text in distinct]
-    vectors = judge.encoder.encode([text.message for text in messages])
+    if stored is None:
+        vectors = judge.encoder.encode([text.message for text in messages])
+    else:
+        vectors = stored[[first for first, *_ in copies]]
     heads = np.array([head_of(text.message) for text in messages], object)
     is_cut = np.array([text.is_cut for text in messages], bool) & (heads != "")
 
@@ -40,7 +43,8 @@ def collapse(texts: Sequence[str], judge: Judge) -> dict[int, list[int]]:
         if len(later):
             used, sides = np.unique([later, earlier], return_inverse=True)
             left, right = sides.reshape(2, -1)
-            verdicts = judge.verdicts([distinct[i] for i in used], left, right, threshold)
+            known = None if stored is None else vectors[used]
+            verdicts = judge.verdicts([distinct[i] for i in used], left, right, threshold, known)
             for text, kept in zip(
                 *(side[verdicts.labels == MATCH] for side in (later, earlier)), strict=True
             ):

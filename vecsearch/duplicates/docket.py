@@ -10,7 +10,7 @@ from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.shards import texts_at
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.neighbors.join import Pairs
-from vecsearch.runtime.arrays import Ints, locate, slices
+from vecsearch.runtime.arrays import Floats, Ints, locate, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.workers import Handle
 
@@ -45,22 +45,24 @@ class Docket:
         corpus, jobs = self._corpus, []
         for block in slices(len(left), _TASK_PAIRS):
             rows, places = np.unique(np.stack([left[block], right[block]]), return_inverse=True)
-            texts = corpus.on_rows(texts_at, rows)
+            given = corpus.on_rows(texts_at, rows), corpus.vectors_at(rows)
             shared = self._encoder, corpus.options, self._floor
-            jobs.append(corpus.workers.defer(_judged, texts, *places.reshape(2, -1), *shared))
+            jobs.append(corpus.workers.defer(_judged, *given, *places.reshape(2, -1), *shared))
         with progress("Checking pairs"):
             return corpus.workers.gather(jobs)
 
 
 def _judged(
     pieces: list[list[str]],
+    vectors: list[Floats],
     left: Ints,
     right: Ints,
     encoder: Encoder,
     options: DedupeOptions,
     floor: float,
 ) -> Verdicts:
-    return Judge(encoder, options).verdicts(list(chain.from_iterable(pieces)), left, right, floor)
+    texts, known = list(chain.from_iterable(pieces)), np.concatenate(vectors) if vectors else None
+    return Judge(encoder, options).verdicts(texts, left, right, floor, known)
 
 
 def _by_neighbourhood(queries: Ints, bases: Ints) -> Ints:

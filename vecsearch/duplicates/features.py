@@ -10,10 +10,10 @@ from rapidfuzz.distance import Indel
 
 from vecsearch.duplicates import tokens
 from vecsearch.duplicates.alignment import AFTER, BEFORE, INSIDE, Alignment
-from vecsearch.duplicates.lexicon import CommonWords, common_words
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.runtime.arrays import Doubles, unit
 from vecsearch.text import messages
+from vecsearch.text.english import CommonWords, common_words
 from vecsearch.text.word_classes import ASKING, FUNCTION_WORDS, PERSONS
 
 REWORDING = [

@@ -13,7 +13,6 @@ import numpy as np
 
 from vecsearch.duplicates import features, fitted, thresholds
 from vecsearch.duplicates.alignment import Alignment
-from vecsearch.duplicates.lexicon import common_words
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.reasons import difference
 from vecsearch.duplicates.tokens import Tokens
@@ -21,7 +20,8 @@ from vecsearch.duplicates.vetoes import GUARDS, WORDING, Leeway, veto
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.models.reranker import Reranker
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Doubles, Ints, paired_scores, slices
+from vecsearch.runtime.arrays import Array, Doubles, Floats, Ints, paired_scores, slices
+from vecsearch.text.english import common_words
 from vecsearch.text.messages import Unwrapped, head_of, unwrap
 from vecsearch.text.normalising import without
 
@@ -46,12 +46,16 @@ def message_of(text: str, options: DedupeOptions) -> Unwrapped:
     return unwrap(without(text, options.ignored) if options.ignore else text)
 
 
-def cosines(encoder: Encoder, texts: Sequence[Unwrapped], later: Ints, earlier: Ints) -> Doubles:
-    """For pairs of indices. A text that was cut off is compared with as much of the other."""
-    vectors = encoder.encode([text.message for text in texts])
+def _paired(vectors: Floats, later: Ints, earlier: Ints) -> Doubles:
     scores = np.empty(len(later))
     for block in slices(len(later), _PAIRS_AT_ONCE):
         scores[block] = paired_scores(vectors[later[block]], vectors[earlier[block]])
+    return scores
+
+
+def cosines(encoder: Encoder, texts: Sequence[Unwrapped], later: Ints, earlier: Ints) -> Doubles:
+    """For pairs of indices. A text that was cut off is compared with as much of the other."""
+    scores = _paired(encoder.encode([text.message for text in texts]), later, earlier)
     is_cut = np.array([text.is_cut for text in texts], bool)
     cut, starts = [], []
     for pair in np.flatnonzero(is_cut[later] | is_cut[earlier]).tolist():
@@ -83,14 +87,28 @@ class Judge:
             else thresholds.PARAPHRASE_THRESHOLD
         )
         if not (options.guards or options.rerank):
-            wanted = thresholds.THRESHOLD
-        return thresholds.on_scale_of(self.encoder.model, wanted)
+            return thresholds.cosine_alone(self.encoder)
+        return thresholds.on_scale_of(self.encoder, wanted)
 
-    def verdicts(self, texts: Sequence[str], later: Ints, earlier: Ints, floor: float) -> Verdicts:
-        """For pairs of indices into the texts. Those with a cosine under `floor` are UNLIKE."""
+    def verdicts(
+        self,
+        texts: Sequence[str],
+        later: Ints,
+        earlier: Ints,
+        floor: float,
+        vectors: Floats | None = None,
+    ) -> Verdicts:
+        """For pairs of indices into the texts. Those with a cosine under `floor` are UNLIKE.
+
+        The texts' `vectors`, if they are known, stand for those of their messages.
+        """
         with threads.collector_paused():
             messages = [message_of(text, self.options) for text in texts]
-            found = Verdicts.unlike(cosines(self.encoder, messages, later, earlier))
+            found = Verdicts.unlike(
+                cosines(self.encoder, messages, later, earlier)
+                if vectors is None
+                else _paired(vectors, later, earlier)
+            )
             if self.options.level == "exact":
                 return found
             near = np.flatnonzero(found.scores >= floor)

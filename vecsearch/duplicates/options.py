@@ -64,4 +64,4 @@ class DedupeOptions:
     @property
     def model_files(self) -> list[Path]:
         second = Reranker.load(self.rerank).read_from if self.rerank else ()
-        return [*Encoder.load(self.model).model.read_from, *second]
+        return [*Encoder.load(self.model).read_from, *second]

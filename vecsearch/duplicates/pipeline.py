@@ -52,7 +52,7 @@ def find_duplicates(
     if options.level == "exact":
         found.dropped = _with_copies(Links.none(), copies, corpus.own_rows, among_themselves)
         return found
-    encoder = corpus.fitted(model)
+    encoder = corpus.prepared(model)
     finder = finder_for(corpus, copies, encoder, options)
     docket = Docket(corpus, encoder, floor=min([found.threshold, *others]))
     first = finder.pairs(is_own, may_stand_in, found.threshold, LISTED)

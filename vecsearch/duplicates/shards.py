@@ -11,14 +11,16 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from vecsearch.batches import Batch, Places
+from vecsearch.duplicates.judge import message_of
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.errors import InputError
 from vecsearch.filters.columns import MISSING, is_empty, values_of
+from vecsearch.own_vectors import check_length
 from vecsearch.readers.fields import find_column
 from vecsearch.readers.source import Source
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Ints, offsets
+from vecsearch.runtime.arrays import Array, Floats, Ints, offsets
 from vecsearch.runtime.feedback import excerpt, progress
 from vecsearch.text import dates
 from vecsearch.text.numbers import as_number
@@ -34,6 +36,7 @@ class Shard:
     metadata: list[bytes] = field(default_factory=list)  # each batch's JSON lines, compressed
     groups: list[Array] = field(default_factory=list)
     priority: list[Array] = field(default_factory=list)
+    vectors: list[Floats] = field(default_factory=list)  # of the batches that came with theirs
 
     def labels(self) -> Iterator[Any]:
         return chain.from_iterable(places.labels for places in self.places)
@@ -49,6 +52,8 @@ def load(source: Source, options: DedupeOptions, is_reference: bool) -> Shard:
                 shard.ids += [None] * (len(texts) - len(shard.ids)) + batch.ids
             texts += batch.texts
             shard.places.append(batch.places)
+            if batch.vectors is not None:
+                shard.vectors.append(batch.vectors)
             compressing.append(batch.metadata and threads.submit(_packed, batch.metadata))
             if options.within:
                 cells = _cells(batch, options.within, "`within=`")
@@ -114,6 +119,19 @@ def size(shard: Shard) -> tuple[int, bool]:
 
 def fitted(encoder: Encoder, shards: list[Shard]) -> Encoder:
     return encoder.fit(chain.from_iterable(shard.texts for shard in shards))
+
+
+def suited(encoder: Encoder, samples: list[list[str]]) -> Encoder:
+    return encoder.suited_to(list(chain.from_iterable(samples)))
+
+
+def row_vectors(shard: Shard, encoder: Encoder, options: DedupeOptions) -> Floats:
+    """Those that came with the rows, or else those of their messages."""
+    if shard.vectors and sum(map(len, shard.vectors)) == len(shard.texts):
+        for part in shard.vectors:
+            check_length(part, encoder.dim, encoder.name)
+        return np.concatenate(shard.vectors)
+    return encoder.encode([message_of(text, options).message for text in shard.texts])
 
 
 def texts_at(shard: Shard, rows: Ints) -> list[str]:

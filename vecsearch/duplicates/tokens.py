@@ -6,8 +6,8 @@ from itertools import chain
 
 import regex
 
-from vecsearch.duplicates.lexicon import common_words
 from vecsearch.text import word_classes
+from vecsearch.text.english import common_words
 from vecsearch.text.links import LINK, address
 from vecsearch.text.messages import CUT_LINK, QUOTED, RETWEET, SHORT_LINK, Unwrapped
 from vecsearch.text.normalising import folded

@@ -14,12 +14,12 @@ from vecsearch.duplicates.cut_pairs import CutPairs
 from vecsearch.duplicates.judge import message_of
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.shards import Shard, hashes, texts_at
-from vecsearch.encoding.protocol import TextEncoder
+from vecsearch.encoding.encoder import Encoder
 from vecsearch.neighbors.codes import Codes
 from vecsearch.neighbors.join import NO_CELL, Pairs, PlacedRows, near_pairs
 from vecsearch.neighbors.partition import CELLS_PER_ROW, SAMPLE_PER_CELL, Partition, cell_count
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Ints, Mask, offsets, sample_of, slices
+from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, offsets, sample_of, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.workers import Handle
 from vecsearch.text.messages import head_of
@@ -40,9 +40,12 @@ class VectorCandidates:
         rows = copies.order[ranks]
         parts = corpus.by_shard(rows)
         self._rows = [rows[part] for part, _ in parts]
-        jobs = zip(corpus.shards, parts, strict=True)
+        jobs = zip(corpus.shards, parts, corpus.vectors or [None] * len(parts), strict=True)
         encoded = workers.hold(
-            [workers.defer(_encode, s, own, encoder, corpus.options) for s, (_, own) in jobs]
+            [
+                workers.defer(_encode, shard, own, vectors, encoder, corpus.options)
+                for shard, (_, own), vectors in jobs
+            ]
         )
         codes = [workers.defer(getitem, held, 0) for held in encoded]
         heads = np.empty(len(rows), np.uint64)
@@ -118,7 +121,7 @@ def _packs(groups: Array) -> Ints:
 
 
 def _encode(
-    shard: Shard, rows: Ints, encoder: TextEncoder, options: DedupeOptions
+    shard: Shard, rows: Ints, known: Floats | None, encoder: Encoder, options: DedupeOptions
 ) -> tuple[Codes, Array]:
     """The messages' vectors, and a hash of each one's start, or 0."""
     codes, heads = Codes.empty(len(rows), encoder.dim), np.empty(len(rows), np.uint64)
@@ -126,7 +129,10 @@ def _encode(
     def encode(job: tuple[slice, list[str]]) -> int:
         block, messages = job
         store = lambda some, vectors: codes[block][some].fill(vectors)  # noqa: E731
-        encoder.encode_each(messages, store, share=len(messages) / len(rows))
+        if known is None:
+            encoder.encode_each(messages, store, share=len(messages) / len(rows))
+        else:
+            codes[block].fill(known[rows[block]])
         return len(messages)
 
     def unwrapped(block: slice) -> tuple[slice, list[str]]:

@@ -9,9 +9,10 @@ import numpy as np
 
 from vecsearch.encoding import kernels
 from vecsearch.encoding.pooling import Entries
-from vecsearch.encoding.spelling import spell
+from vecsearch.encoding.spelling import own_rows_or, spell
 from vecsearch.encoding.weighting import weigh
 from vecsearch.models.model import Model
+from vecsearch.models.vocabulary import hash_words
 from vecsearch.runtime.arrays import Array, Ints, offsets
 from vecsearch.text.words import split_lines
 
@@ -27,6 +28,9 @@ class Bags:
     known_words: Array  # for each entry
     ids: Array
     bounds: Ints
+    # For a model with word pairs: entry i's words are hashes[hash_starts[i]:hash_starts[i + 1]].
+    hashes: Array
+    hash_starts: Ints
 
 
 class _Growing:
@@ -62,6 +66,11 @@ class Lexicon:
         self._word_ids: dict[str, int] = {}
         self._chunk_slots: Array | None = None
         self._seed = np.uint64(int.from_bytes(os.urandom(8)))  # so collisions can't be crafted
+        self._hashes, self._hash_starts = _Growing(np.uint64), _Growing(np.int64, size=1)
+        if (pairs := model.arrays.get("pair_rows")) is not None:  # an entry for each comes first
+            rows = Entries(np.arange(len(pairs) + 1), pairs, np.ones(len(pairs), np.float32))
+            self._append(rows, np.zeros(len(pairs), np.int32))
+            self._hash_starts.extend(np.zeros(len(pairs), np.int64))
 
     @property
     def is_full(self) -> bool:
@@ -114,13 +123,27 @@ class Lexicon:
 
     def _learn(self, words: list[str], bounds: Ints, compiled: bool) -> None:
         """Add one entry for each run words[bounds[i]:bounds[i + 1]]."""
-        spelled = weigh(self._model, words, spell(self._model, words, compiled), compiled)
+        model = self._model
+
+        def weighed(others: Sequence[str]) -> Entries:
+            return weigh(model, others, spell(model, others, compiled), compiled)
+
+        spelled = own_rows_or(weighed, model, words, "own_keys", "own_rows")
         known_before = offsets(spelled.starts[1:] > spelled.starts[:-1])[bounds]
-        self._starts.extend(spelled.starts[bounds[1:]] + self._rows.size)
-        self._rows.extend(spelled.rows)
-        self._weights.extend(spelled.weights)
-        self._known_words.extend(known_before[1:] - known_before[:-1])
+        self._append(
+            Entries(spelled.starts[bounds], spelled.rows, spelled.weights), np.diff(known_before)
+        )
+        if "pair_rows" in model.arrays:
+            self._hash_starts.extend(bounds[1:] + self._hashes.size)
+            self._hashes.extend(hash_words(words))
+
+    def _append(self, entries: Entries, known_words: Array) -> None:
+        self._starts.extend(entries.starts[1:] + self._rows.size)
+        self._rows.extend(entries.rows)
+        self._weights.extend(entries.weights)
+        self._known_words.extend(known_words)
 
     def _bags(self, ids: Array, bounds: Ints) -> Bags:
         entries = Entries(self._starts.values, self._rows.values, self._weights.values)
-        return Bags(entries, self._known_words.values, ids, bounds)
+        hashes = self._hashes.values, self._hash_starts.values
+        return Bags(entries, self._known_words.values, ids, bounds, *hashes)

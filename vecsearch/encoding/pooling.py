@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vecsearch.encoding import kernels
-from vecsearch.runtime.arrays import Array, Floats, Ints, offsets, ranges, read_only
+from vecsearch.runtime.arrays import Array, Floats, Ints, merged_runs, offsets, ranges, read_only
 
 _TERMS_AT_ONCE = 2048
 
@@ -17,6 +17,16 @@ class Entries:
     starts: Ints
     rows: Array  # int32
     weights: Floats
+
+    def scaled(self, factors: Array) -> "Entries":
+        """Each entry times its factor."""
+        each = factors.astype(np.float32).repeat(self.starts[1:] - self.starts[:-1])
+        return Entries(self.starts, self.rows, self.weights * each)
+
+    def __add__(self, other: "Entries") -> "Entries":
+        order = merged_runs(self.starts, other.starts)
+        rows, weights = np.append(self.rows, other.rows), np.append(self.weights, other.weights)
+        return Entries(self.starts + other.starts, rows[order], weights[order])
 
 
 def pool(

@@ -1,7 +1,9 @@
 """How each kind of model writes a word as a sum of its rows. An unknown word has no rows."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, compress
 from typing import Any
 
@@ -15,44 +17,70 @@ from vecsearch.models.model import Model
 from vecsearch.runtime.arrays import Array, offsets
 from vecsearch.text.words import LONGEST_WORD
 
-Spelling = tuple[Array, Array, Array]  # how many rows each word has; the rows; their weights
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def spell(model: Model, words: Sequence[str], compiled: bool) -> Entries:
-    counts, rows, weights = _SPELLERS[model.kind](model, words, compiled)
+    speller = _SPELLERS[model.kind]
+    rest = speller and partial(speller, model, compiled=compiled)
+    # A word that is one piece merges into it anyway; looking it up first only pays in Python.
+    is_direct = model.kind == "pieces" and compiled
+    spelled = rest(words) if rest and is_direct else own_rows_or(rest, model, words)
+    rows = spelled.rows
     # Kernels don't check bounds, and a model may come from someone else's index.
     if len(rows) and not 0 <= rows.min() <= rows.max() < len(model.vectors):
         raise ModelError(f"{model.name} is damaged: it refers to rows that it doesn't have.")
-    return Entries(offsets(counts), rows.astype(np.int32, copy=False), weights)
+    return Entries(spelled.starts, rows.astype(np.int32, copy=False), spelled.weights)
+
+
+def spell_trigrams(model: Model, words: Sequence[str]) -> Entries:
+    """A vector of about unit length for each word's spelling, without accents: hashed rows."""
+    bare = [
+        word if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+        for word in words
+    ]
+    counts = _lengths(bare)
+    letters = np.frombuffer("".join(bare).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    is_inside = np.ones(len(letters) + 1, np.uint64)
+    is_inside[offsets(counts)] = 0
+    before, after = np.roll(letters, 1) * is_inside[:-1], np.roll(letters, -1) * is_inside[1:]
+    keys = (before << 42 | letters << 21 | after) * np.uint64(0x9E3779B97F4A7C15)
+    keys = ((keys ^ keys >> 32) * np.uint64(0x9E3779B97F4A7C15) >> 32).astype(np.int64)
+    hashed_rows = int(model.settings["hashed_rows"])
+    rows = len(model.vectors) - hashed_rows + (keys >> 1) % hashed_rows
+    weights = (2 * (keys & 1) - 1) / np.sqrt(counts.repeat(counts))
+    return Entries(offsets(counts), rows.astype(np.int32), weights.astype(np.float32))
 
 
 def _lengths(items: Sequence[Any]) -> Array:
     return np.fromiter(map(len, items), np.int64, len(items))
 
 
-def _by_look_up(
-    rest: Callable[[Model, Sequence[str], bool], Spelling] | None,
-) -> Callable[[Model, Sequence[str], bool], Spelling]:
-    """A speller that takes a word's own row if it has one, and leaves the others to `rest`."""
+def own_rows_or(
+    rest: Callable[[Sequence[str]], Entries] | None,
+    model: Model,
+    words: Sequence[str],
+    keys: str = "keys",
+    rows: str = "rows",
+) -> Entries:
+    """Takes a word's own row if the arrays so named have one, and leaves the others to `rest`."""
+    if rest and keys not in model.arrays:
+        return rest(words)
+    own = vocabulary.look_up(model.arrays[keys], model.arrays[rows], words, -1)
+    unknown = own < 0
+    counts = (~unknown).astype(np.int64)
+    others = list(compress(words, unknown.tolist())) if rest else []
+    if rest is None or not others:
+        return Entries(offsets(counts), own[~unknown], np.ones(counts.sum(), np.float32))
+    spelled = rest(others)
+    counts[unknown] = np.diff(spelled.starts)
+    listed = own.repeat(counts)
+    weights, gaps = np.ones(len(listed), np.float32), listed < 0
+    listed[gaps], weights[gaps] = spelled.rows, spelled.weights
+    return Entries(offsets(counts), listed, weights)
 
-    def speller(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
-        own = vocabulary.look_up(model.arrays["keys"], model.arrays["rows"], words, -1)
-        unknown = own < 0
-        counts = (~unknown).astype(np.int64)
-        others = list(compress(words, unknown.tolist())) if rest else []
-        if rest is None or not others:
-            rows = own[~unknown]
-            return counts, rows, np.ones(len(rows), np.float32)
-        counts[unknown], other_rows, other_weights = rest(model, others, compiled)
-        rows = own.repeat(counts)
-        weights, gaps = np.ones(len(rows), np.float32), rows < 0
-        rows[gaps], weights[gaps] = other_rows, other_weights
-        return counts, rows, weights
 
-    return speller
-
-
-def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Entries:
     letters = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
     counts = np.empty(len(words), np.int64)
     room = 2 * (len(letters) + len(counts))
@@ -72,15 +100,10 @@ def _by_pieces(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
         weights,
         compiled=compiled,
     )
-    return counts, rows[:written], weights[:written]
+    return Entries(offsets(counts), rows[:written], weights[:written])
 
 
-def _by_pieces_or_look_up(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
-    """A word that is one piece merges into it anyway; looking it up first only pays in Python."""
-    return (_by_pieces if compiled else _by_look_up(_by_pieces))(model, words, compiled)
-
-
-def _by_ngrams(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+def _by_ngrams(model: Model, words: Sequence[str], compiled: bool) -> Entries:
     least, most, buckets = (int(model.settings[key]) for key in ("min_n", "max_n", "buckets"))
     wrapped = [f"<{word}>".encode() for word in words]
     text = np.frombuffer(b"".join(wrapped), np.uint8)
@@ -91,7 +114,7 @@ def _by_ngrams(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
         text, bounds, least, most, buckets, counts, rows, compiled=compiled
     )
     weights = (1 / np.maximum(counts, 1)).astype(np.float32).repeat(counts)
-    return counts, rows[:written] + (len(model.vectors) - buckets), weights
+    return Entries(offsets(counts), rows[:written] + (len(model.vectors) - buckets), weights)
 
 
 @lru_cache(maxsize=4)
@@ -104,19 +127,15 @@ def _tokenizer(model: Model) -> Any:
     return tokenizer
 
 
-def _by_tokenizer(model: Model, words: Sequence[str], compiled: bool) -> Spelling:
+def _by_tokenizer(model: Model, words: Sequence[str], compiled: bool) -> Entries:
     prefix, unknown = model.settings["prefix"], model.settings["unknown"]
     encoded = _tokenizer(model).encode_batch_fast(
         [prefix + word for word in words], add_special_tokens=False
     )
     tokens = [[token for token in word.ids if token != unknown] for word in encoded]
     flat = np.fromiter(chain.from_iterable(tokens), np.int64)
-    return _lengths(tokens), model.arrays["token_rows"][flat], model.arrays["token_weights"][flat]
+    rows, weights = model.arrays["token_rows"][flat], model.arrays["token_weights"][flat]
+    return Entries(offsets(_lengths(tokens)), rows, weights)
 
 
-_SPELLERS = {
-    "words": _by_look_up(None),
-    "ngrams": _by_look_up(_by_ngrams),
-    "pieces": _by_pieces_or_look_up,
-    "tokenizer": _by_tokenizer,
-}
+_SPELLERS = {"words": None, "ngrams": _by_ngrams, "pieces": _by_pieces, "tokenizer": _by_tokenizer}

@@ -7,25 +7,44 @@ from dataclasses import replace
 import numpy as np
 
 from vecsearch.arguments import check_choice
+from vecsearch.encoding.misspellings import with_likely_words
 from vecsearch.encoding.pooling import Entries, pool
+from vecsearch.encoding.spelling import spell_trigrams
 from vecsearch.errors import UsageError
 from vecsearch.models import vocabulary
 from vecsearch.models.model import DAMPING, Model
 from vecsearch.option_values import WEIGHTINGS
 
+ADAPTED = "adapted"
 _FITTED = ("idf", "sif")
 _SIF_SMOOTHING = 1e-3
 
 
 def with_weighting(model: Model, weighting: str) -> Model:
+    """A weighting that was asked for stays: the model no longer adapts by itself."""
     check_choice("weighting", weighting, WEIGHTINGS)
-    if weighting == model.weighting:
-        return model
-    arrays = {name: a for name, a in model.arrays.items() if not name.startswith("fitted_")}
-    return replace(model, weighting=weighting, arrays=arrays, settings=DAMPING | model.settings)
+    if weighting != model.weighting:
+        if "teacher" in model.settings:
+            raise UsageError("A distilled model's weights are part of it; leave `weighting=` out.")
+        if weighting == ADAPTED and model.kind != "pieces":
+            raise UsageError('Only the default model can be adapted; try `weighting="idf"`.')
+        model = unadapted(model) if model.weighting == ADAPTED else model
+        arrays = {name: a for name, a in model.arrays.items() if not name.startswith("fitted_")}
+        model = replace(model, weighting=weighting, arrays=arrays)
+    return replace(model, settings=DAMPING | model.settings | {"can_adapt": False})
+
+
+def unadapted(model: Model) -> Model:
+    """The default model that an adapted one was made from."""
+    from vecsearch.models.default_model import default_model  # a query has no need of it
+
+    default = default_model()
+    return default if model.dim == default.dim else default.cut(model.dim)
 
 
 def needs_fitting(model: Model) -> bool:
+    if model.weighting == ADAPTED:
+        return "trigram_shares" not in model.settings
     return model.weighting in _FITTED and "fitted_keys" not in model.arrays
 
 
@@ -55,18 +74,18 @@ def weigh(model: Model, words: Sequence[str], spelled: Entries, compiled: bool) 
     """Scale each word's entry by its weight."""
     if model.weighting == "mean":
         return spelled
-    if model.weighting == "damped":
-        each = np.arange(len(words) + 1)
-        ids = each[:-1].astype(np.int32)
-        lengths = pool(model.vectors, spelled, ids, each, compiled=compiled)
-        factors = np.maximum(lengths, 1e-20, dtype=np.float64) ** (model.settings["damping"] - 1)
-    elif needs_fitting(model):
-        raise UsageError(
-            f"The {model.weighting} weighting needs a corpus: use encoder.fit(texts) first."
-        )
-    else:
+    if model.weighting in _FITTED:
         keys, values = model.arrays["fitted_keys"], model.arrays["fitted_weights"]
-        factors = vocabulary.look_up(keys, values, words, model.settings["unseen_weight"])
-    counts = spelled.starts[1:] - spelled.starts[:-1]
-    weights = spelled.weights * factors.astype(np.float32).repeat(counts)
-    return Entries(spelled.starts, spelled.rows, weights)
+        unseen = model.settings["unseen_weight"]
+        return spelled.scaled(vocabulary.look_up(keys, values, words, unseen))
+    each = np.arange(len(words) + 1)
+    lengths = pool(model.vectors, spelled, each[:-1].astype(np.int32), each, compiled=compiled)
+    lengths = np.maximum(lengths, 1e-20, dtype=np.float64)
+    if model.weighting != ADAPTED:
+        return spelled.scaled(lengths ** (model.settings["damping"] - 1))
+    # The pieces say what a word means, and its trigrams how it is spelled.
+    is_one_piece = np.diff(spelled.starts) == 1
+    shares = np.where(is_one_piece, *model.settings["trigram_shares"])
+    wanted = lengths ** model.settings["damping"] / np.hypot(1, shares)
+    both = spelled.scaled(wanted / lengths) + spell_trigrams(model, words).scaled(wanted * shares)
+    return with_likely_words(model, words, ~is_one_piece, both)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -12,14 +13,15 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from vecsearch.arguments import as_ids, as_list, check_count, check_texts, checks_options
-from vecsearch.documents import Document, Documents, DocumentStore, Ids
+from vecsearch.arguments import as_ids, check_count, checks_options
+from vecsearch.documents import Document, Documents, DocumentStore, Ids, Vector, Vectors
 from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.encoding.encoder import Encoder, ModelLike
-from vecsearch.encoding.recipe import Recipe
+from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.errors import DocumentNotFoundError, UsageError
 from vecsearch.filters.conditions import Where
 from vecsearch.filters.parsing import parse_filter
+from vecsearch.fitting.recipe import Recipe
 from vecsearch.index.revision_loader import RevisionLoader
 from vecsearch.index.stored_model import StoredModel
 from vecsearch.models.reranker import RerankerLike
@@ -30,7 +32,7 @@ from vecsearch.runtime.arrays import sample_of
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.runtime.safe_files import StrPath
 from vecsearch.search.ranking import search
-from vecsearch.search.request import SearchRequest
+from vecsearch.search.request import Queries, SearchRequest
 from vecsearch.store import folder
 from vecsearch.store.database import Database
 
@@ -66,34 +68,47 @@ class Index(DocumentStore):
         path: StrPath,
         documents: Documents = (),
         *,
+        vectors: Vectors | None = None,
         model: ModelLike | None = None,
         dim: int | None = None,
         weighting: Weighting | None = None,
         train: bool | TrainingOptions = False,
+        distill: bool = False,
+        teacher: ModelLike | None = None,
         replace: bool = False,
     ) -> Self:
         """Make an index, with its first documents if given; `build_report` counts them.
 
-        `model`, `dim` and `weighting` are as in `Encoder.load`. `train` (True, or settings for
-        `vecsearch.train`) learns word vectors from the documents instead. With `replace`, an
-        index already there stays usable until the new one is complete, and stays for good if
-        the documents given turn out to be none.
+        Args:
+            vectors: Your own, one for each document. They are stored at unit length. A `model`
+                given with them must be the one that made them, and encodes queries.
+            model: As in `Encoder.load`, like `dim` and `weighting`.
+            train: Learn word vectors from the documents: True, or settings for `vecsearch.train`.
+            distill: Fit the model to a `teacher` on the documents; see `vecsearch.distill`.
+            replace: An index already there stays usable until the new one is complete, and stays
+                for good if the documents given turn out to be none.
         """
         index = cls(path)
         try:
-            recipe = Recipe(model, dim, weighting, train)
-            index.build_report = index._writer.create(documents, recipe, replace)
+            recipe = Recipe(model, dim, weighting, train, distill, teacher)
+            index.build_report = index._writer.create(documents, vectors, recipe, replace)
         except BaseException:
             index.close()
             raise
         return index
 
     @classmethod
-    def open(cls, path: StrPath) -> Self:
-        """Open an index that exists. Use it in a `with` block, or `close` it."""
+    @checks_options
+    def open(cls, path: StrPath, *, model: ModelLike | None = None) -> Self:
+        """Open an index that exists. Use it in a `with` block, or `close` it.
+
+        `model` supplies again an object that the index was made with. Another model is refused.
+        """
         index = cls(path)
         try:
             len(index)  # the model loads later, so documents can be rescued if it is damaged
+            if model is not None:
+                index._model.supply(index.encoder, Encoder.load(model))
         except BaseException:
             index.close()
             raise
@@ -111,6 +126,7 @@ class Index(DocumentStore):
         self,
         documents: Documents,
         *,
+        vectors: Vectors | None = None,
         skip_duplicates: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
@@ -120,22 +136,25 @@ class Index(DocumentStore):
 
         One identical to the stored one is skipped; an id that holds other content is an error.
         `skip_duplicates` also leaves out near-copies of stored documents and of each other,
-        by the other options, which are as in `deduplicate`.
+        by the other options, which are as in `deduplicate`. `vectors` is as in `create`.
         """
         options = DedupeOptions(match=match, ignore=ignore, threshold=threshold)
         if skip_duplicates:
-            return self._writer.add_distinct(documents, options)
+            return self._writer.add_distinct(documents, vectors, options)
         if options != DedupeOptions():
             raise UsageError("`match=`, `ignore=` and `threshold=` need `skip_duplicates=True`.")
-        return self._writer.upsert(documents, "add")
+        return self._writer.upsert(documents, vectors, "add")
 
     @checks_options
-    def update(self, documents: Documents, *, prune: bool = False) -> WriteReport:
+    def update(
+        self, documents: Documents, *, vectors: Vectors | None = None, prune: bool = False
+    ) -> WriteReport:
         """Insert or change by id. Metadata keys that aren't given stay; None removes one.
 
         `prune` makes the index mirror the documents: other ids and other keys are deleted.
+        A stored vector stays unless the text changes or `vectors` has another.
         """
-        return self._writer.upsert(documents, "mirror" if prune else "update")
+        return self._writer.upsert(documents, vectors, "mirror" if prune else "update")
 
     @checks_options
     def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> int:
@@ -200,10 +219,22 @@ class Index(DocumentStore):
         dim: int | None = None,
         weighting: Weighting | None = None,
         train: bool | TrainingOptions = False,
+        distill: bool = False,
+        teacher: ModelLike | None = None,
     ) -> WriteReport:
-        """Switch to another model, or with none, refit the present one's idf or sif weights."""
-        model = self.encoder if model is None and train is False else model
-        return self._writer.reencode(Recipe(model, dim, weighting, train, refit=True))
+        """Switch to another model, or with none, fit the present one's weights again.
+
+        The options are those of `create`. Stored vectors are replaced, your own too.
+        """
+        recipe = Recipe(model, dim, weighting, train, distill, teacher, refit=True)
+        if model is None and not recipe.learns:
+            present = self.encoder
+            if isinstance(present, SentenceEncoder) and not present.has_model:
+                raise UsageError(
+                    "Its vectors can't be made again; name a `model=` to replace them."
+                )
+            recipe = dataclasses.replace(recipe, model=present)
+        return self._writer.reencode(recipe)
 
     def compact(self) -> None:
         """Give space back, and remove deleted text from every file."""
@@ -232,9 +263,10 @@ class Index(DocumentStore):
     @checks_options
     def search(
         self,
-        text: str,
+        text: str | Vector | None = None,
         k: int = 10,
         *,
+        vector: Vector | None = None,
         where: Where | None = None,
         min_score: float | None = None,
         mode: Mode = "vector",
@@ -245,9 +277,10 @@ class Index(DocumentStore):
         match: MatchLevel | None = None,
         ignore: Ignore = (),
     ) -> list[Hit]:
-        """The k documents most like the text, best first.
+        """The k documents most like the text, or like a vector, best first.
 
         Args:
+            vector: The text's vector, if you have it, or need the text only for keywords.
             where: A filter on the metadata, such as `{"year": {"$gte": 2020}}`.
             min_score: The lowest cosine to return.
             mode: Rank by meaning ("vector"), by words ("keyword"), or by both ("hybrid").
@@ -260,15 +293,17 @@ class Index(DocumentStore):
         request = SearchRequest(
             k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
         )
+        queries = Queries.of(None if text is None else [text], None if vector is None else [vector])
         with self._revisions.reading() as reader:
-            return search(reader, check_texts([text]), request)[0]
+            return search(reader, queries, request)[0]
 
     @checks_options
     def search_many(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str] | Iterable[Vector] | None = None,
         k: int = 10,
         *,
+        vectors: Vectors | None = None,
         where: Where | None = None,
         min_score: float | None = None,
         mode: Mode = "vector",
@@ -283,7 +318,7 @@ class Index(DocumentStore):
         request = SearchRequest(
             k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
         )
-        queries = check_texts(as_list(texts, "texts"))
+        queries = Queries.of(texts, vectors)
         with self._revisions.reading() as reader:
             return search(reader, queries, request)
 
@@ -311,13 +346,14 @@ class Index(DocumentStore):
         with self._revisions.reading() as reader:
             if not (row := reader.snapshot.rows_with([key]).get(key)):
                 raise self._no_document(key)
-            return search(reader, [row.text], request)[0]
+            return search(reader, Queries([row.text], reader.stored_vectors_of([key])), request)[0]
 
     @checks_options
     def find_duplicates(
         self,
         documents: Documents,
         *,
+        vectors: Vectors | None = None,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
         threshold: float | None = None,
@@ -327,7 +363,7 @@ class Index(DocumentStore):
 
         options = DedupeOptions(match=match, ignore=ignore, threshold=threshold)
         with self._revisions.reading() as reader:
-            return stored_matches(reader, documents, options)
+            return stored_matches(reader, documents, vectors, options)
 
     # Reading
 
@@ -350,15 +386,20 @@ class Index(DocumentStore):
         ]
 
     @checks_options
-    def documents(self, *, where: Where | None = None, sample: int | None = None) -> Source:
-        """The documents of one revision, or a random sample, streamed in the order they came."""
+    def documents(
+        self, *, where: Where | None = None, sample: int | None = None, vectors: bool = False
+    ) -> Source:
+        """The documents of one revision, or a random sample, streamed in the order they came.
+
+        With `vectors`, each has its `vector`.
+        """
         from vecsearch.readers.source import Source
 
         parsed = None if where is None else parse_filter(where)
         if sample is not None:
             check_count("sample", sample)
 
-        def batches() -> Iterator[Batch]:
+        def batches(has_vectors: bool) -> Iterator[Batch]:
             with ExitStack() as stack:
                 if parsed is None:  # needs no vectors, so it works when they are damaged
                     snapshot = stack.enter_context(self._database.reading())
@@ -368,7 +409,7 @@ class Index(DocumentStore):
                     snapshot, positions = reader.snapshot, reader.matching(parsed).positions
                 if sample is not None:
                     positions = np.sort(positions[sample_of(len(positions), sample)])
-                yield from snapshot.batches(positions)
+                yield from self._model.batches(snapshot, positions, has_vectors or vectors)
 
         return Source.of_batches(batches, self._revisions.encoder)
 
@@ -434,7 +475,7 @@ class Index(DocumentStore):
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process gets a handle of its own."""
-        return Index.open, (self.path,)
+        return partial(Index.open, model=self._model.supplied), (self.path,)
 
     def __repr__(self) -> str:
         return f"<Index {self.path}>"

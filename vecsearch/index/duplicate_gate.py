@@ -5,19 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from vecsearch.batches import Batch
-from vecsearch.documents import Documents
+from vecsearch.batches import Batch, with_vectors
+from vecsearch.documents import Documents, Vectors
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.judge import Judge, message_of
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.pipeline import find_duplicates
 from vecsearch.duplicates.resolving import LISTED
+from vecsearch.encoding.encoder import Encoder
+from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vectors
 from vecsearch.index.reader import RevisionReader
 from vecsearch.neighbors.top_k import Scope, shortlist
 from vecsearch.readers.source import Source, as_source
 from vecsearch.results import Match
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Floats, Ints, nonzero_rows, slices
+from vecsearch.runtime.arrays import Floats, Ints, locate, nonzero_rows, slices
 from vecsearch.runtime.workers import Workers
 from vecsearch.store import keywords
 from vecsearch.store.snapshot import Snapshot
@@ -37,6 +39,7 @@ class Gate:
     def __init__(
         self,
         reader: RevisionReader,
+        encoder: Encoder,
         batches: list[Batch],
         options: DedupeOptions,
         storing: bool = True,
@@ -50,10 +53,17 @@ class Gate:
         self._checked = np.flatnonzero([key not in stored for key in self._ids])
         texts = [self._texts[row] for row in self._checked.tolist()]
 
-        options = replace(options, model=reader.encoder)
-        self._near = _near_positions(reader, texts, Judge(reader.encoder, options))
-        references = Source.of_batches(lambda: snapshot.batches(self._near))
-        corpus = Corpus([as_source(texts)], [references], options, Workers())
+        options = replace(options, model=encoder)
+        self._vectors = _row_vectors(encoder, batches, self._checked, texts)
+        self._near = _near_positions(reader, texts, self._vectors, Judge(encoder, options))
+        references = Source.of_batches(
+            lambda _: (
+                snapshot.batches(self._near)
+                if self._vectors is None
+                else reader.revision.vectors.batches(snapshot, self._near)
+            )
+        )
+        corpus = Corpus([as_source(texts)], [references], options, Workers(), self._vectors)
         found = find_duplicates(corpus, options, among_themselves=storing)
         self._result, self._targets = found.for_caller(corpus), found.dropped.targets
 
@@ -62,7 +72,14 @@ class Gate:
         passes[self._checked] = self._result.is_kept
         start = 0
         for batch in self._batches:
-            yield batch.take(np.flatnonzero(passes[start : start + len(batch)]).tolist())
+            rows = start + np.flatnonzero(passes[start : start + len(batch)])
+            places, is_new = locate(self._checked, rows)
+            if self._vectors is None:
+                yield batch.take((rows - start).tolist())
+            else:  # so that no text is encoded twice
+                yield batch.take((rows[~is_new] - start).tolist())
+                new = batch.take((rows[is_new] - start).tolist())
+                yield replace(new, vectors=self._vectors[places[is_new]])
             start += len(batch)
 
     def skipped(self, first_new: int = 0) -> list[Match]:
@@ -88,22 +105,38 @@ class Gate:
 
 
 def stored_matches(
-    reader: RevisionReader, documents: Documents, options: DedupeOptions
+    reader: RevisionReader, documents: Documents, vectors: Vectors | None, options: DedupeOptions
 ) -> list[Match]:
-    return Gate(reader, list(as_source(documents).batches()), options, storing=False).skipped()
+    batches = list(with_vectors(as_source(documents).batches(), vectors))
+    return Gate(reader, reader.encoder, batches, options, storing=False).skipped()
 
 
-def _near_positions(reader: RevisionReader, texts: list[str], judge: Judge) -> Ints:
+def _row_vectors(
+    encoder: Encoder, batches: list[Batch], rows: Ints, texts: list[str]
+) -> Floats | None:
+    """The vectors that would be stored for some rows; None if words are averaged."""
+    given = [batch.vectors for batch in batches if batch.vectors is not None]
+    for vectors in given:
+        encoder_of_vectors(vectors, encoder)  # refuses those that don't suit it
+    if not isinstance(encoder, SentenceEncoder):
+        return None
+    if not given:
+        return encoder.encode(texts)
+    parts = [encoder.encode(b.texts) if b.vectors is None else b.vectors for b in batches]
+    return np.concatenate(parts)[rows]
+
+
+def _near_positions(
+    reader: RevisionReader, texts: list[str], vectors: Floats | None, judge: Judge
+) -> Ints:
     """The stored documents that any of the texts could duplicate."""
     everything, parts = reader.matching(None), reader.revision.parts
     if not parts or len(texts) > min(_SEARCHES_FOR_ONE_JOIN, reader.documents // 10):
         return everything.positions
     bare = list(dict.fromkeys(map(without_retweet, texts)))
     messages = [message_of(text, judge.options).message for text in bare]
-    queries, floor = (
-        reader.encoder.encode(list({*bare, *messages})),
-        judge.threshold - _WRAPPING_EFFECT,
-    )
+    queries = reader.encoder.encode(list({*bare, *messages})) if vectors is None else vectors
+    floor = judge.threshold - _WRAPPING_EFFECT
     known = queries[nonzero_rows(queries)]
 
     def nearest(block: slice) -> Ints:

@@ -35,7 +35,13 @@ class RevisionReader:
         return self.snapshot.metadata_of(rows)
 
     def vectors_of(self, rows: Sequence[Row]) -> Floats:
-        return self.revision.vectors.of(rows)
+        return self.revision.vectors.of(self.snapshot, rows)
+
+    def stored_vectors_of(self, ids: Sequence[str]) -> Floats | None:
+        if not self.revision.vectors.are_stored:
+            return None
+        rows = self.snapshot.rows_with(ids)
+        return self.vectors_of([rows[id] for id in ids])
 
     def terms_of(self, query: str) -> list[Term]:
         postings = Postings(self.snapshot, self.revision)

@@ -9,7 +9,7 @@ from vecsearch.encoding.encoder import Encoder
 from vecsearch.index.document_vectors import DocumentVectors
 from vecsearch.index.memo import Memo
 from vecsearch.neighbors.top_k import Scope
-from vecsearch.neighbors.vectors import FlatVectors, Selection, Vectors
+from vecsearch.neighbors.vectors import FlatVectors, SearchableVectors, Selection
 from vecsearch.runtime.arrays import Ints, Mask
 from vecsearch.store.snapshot import Row
 
@@ -18,7 +18,7 @@ from vecsearch.store.snapshot import Row
 class Part:
     """A segment, or the rows changed since the segments were made."""
 
-    vectors: Vectors
+    vectors: SearchableVectors
     positions: Ints
     live: Mask
     columns: Memo = field(default_factory=lambda: Memo(32))

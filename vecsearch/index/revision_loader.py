@@ -15,7 +15,7 @@ from vecsearch.index.revision import Part, Revision
 from vecsearch.index.segments import rebuilt, save
 from vecsearch.index.stored_model import StoredModel
 from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
-from vecsearch.neighbors.vectors import FlatVectors, Vectors
+from vecsearch.neighbors.vectors import FlatVectors, SearchableVectors
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Floats, Ints, cleared
 from vecsearch.runtime.feedback import log
@@ -113,7 +113,7 @@ class RevisionLoader:
             parts.append(part)
         loose = snapshot.rows_at(changed)
         if loose:
-            parts.append(self._loose_part(loose, source))
+            parts.append(self._loose_part(snapshot, loose, source))
         if sum(np.count_nonzero(part.live) for part in parts) != state.documents:
             raise folder.damaged(self._database.folder, "its list of vector files is incomplete")
         self._revision = Revision(
@@ -121,11 +121,11 @@ class RevisionLoader:
         )
         return self._revision
 
-    def _loose_part(self, loose: list[Row], source: DocumentVectors) -> Part:
+    def _loose_part(self, snapshot: Snapshot, loose: list[Row], source: DocumentVectors) -> Part:
         """Most of the rows were loose in the last revision too, and keep their vectors."""
-        known = self._loose_vectors
+        known = {} if source.are_stored else self._loose_vectors  # those can change by themselves
         new = [row for row in loose if row not in known]
-        known = known | dict(zip(new, source.of(new), strict=True))
+        known = known | dict(zip(new, source.of(snapshot, new), strict=True))
         self._loose_vectors = {row: known[row] for row in loose}
         vectors = FlatVectors.build(np.array(list(self._loose_vectors.values())))
         return Part(vectors, np.array([row.position for row in loose]), np.ones(len(loose), bool))
@@ -160,7 +160,7 @@ class RevisionLoader:
             if gone or newest.state.model != snapshot.state.model:
                 raise _Superseded
 
-    def _try_saving(self, lost: Segment, vectors: Vectors) -> None:
+    def _try_saving(self, lost: Segment, vectors: SearchableVectors) -> None:
         """A reader neither waits nor fails for this: the vectors also serve from memory."""
         with suppress(StorageError), self._database.writing(wait=False) as transaction:
             segments = transaction.segments()

@@ -50,7 +50,8 @@ class SegmentUpdater:
                 return
             self._stream = self._new_writer(most=None)
             texts, self._waiting = self._waiting, []
-        self._stream.add(np.arange(end - len(texts), end), self._source.of_new(texts))
+        positions = np.arange(end - len(texts), end)
+        self._stream.add(positions, self._source.of_new(self._transaction, positions, texts))
 
     def finish(self, overwritten: Ints) -> int:
         """Note or fold in this transaction's rows. Returns how many have a zero vector."""
@@ -67,11 +68,11 @@ class SegmentUpdater:
         blocks = self._source.at(transaction, written)
         return sum(int((~nonzero_rows(block.array())).sum()) for _, block in blocks)
 
-    def replace_all(self) -> int:
-        """Make every segment anew. Returns how many documents have a zero vector."""
+    def replace_all(self) -> Ints:
+        """Make every segment anew. Returns the positions of zero vectors."""
         made, blank = self._segments_for(self._transaction.positions())
         self._transaction.set_segments(made)
-        return len(blank)
+        return blank
 
     def _is_time_to_fold(self) -> bool:
         rows, characters = self._transaction.backlog()

@@ -10,7 +10,7 @@ from vecsearch.batches import BATCH_ROWS
 from vecsearch.index.document_vectors import DocumentVectors, VectorBlock
 from vecsearch.neighbors.codes import Codes
 from vecsearch.neighbors.vector_files import write_vectors
-from vecsearch.neighbors.vectors import CompressedVectors, FlatVectors, Vectors
+from vecsearch.neighbors.vectors import CompressedVectors, FlatVectors, SearchableVectors
 from vecsearch.runtime.arrays import Floats, Ints, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.folder import new_vectors_name
@@ -53,7 +53,7 @@ class VectorBuilder:
             self._full[rows] = vectors
         self._codes[rows].fill(vectors)
 
-    def take(self) -> Vectors:
+    def take(self) -> SearchableVectors:
         """The vectors so far, valid until the next `add`."""
         rows, self.rows = self.rows, 0
         if rows <= len(self._full):
@@ -61,7 +61,7 @@ class VectorBuilder:
         return CompressedVectors.build(self._codes[:rows])
 
 
-def rebuilt(snapshot: Snapshot, source: DocumentVectors, segment: Segment) -> Vectors:
+def rebuilt(snapshot: Snapshot, source: DocumentVectors, segment: Segment) -> SearchableVectors:
     """A segment's vectors, made anew. Rows that no longer stand get zeros."""
     builder = VectorBuilder(source.dim, len(segment.positions), snapshot.state.documents)
     stands = segment.live & ~np.isin(segment.positions, snapshot.changes())
@@ -76,7 +76,7 @@ def rebuilt(snapshot: Snapshot, source: DocumentVectors, segment: Segment) -> Ve
     return builder.take()
 
 
-def save(folder: Path, vectors: Vectors, positions: Ints) -> Segment:
+def save(folder: Path, vectors: SearchableVectors, positions: Ints) -> Segment:
     name = new_vectors_name()
     checksum = write_vectors(vectors, folder / name)
     return Segment(name, checksum, positions, np.ones(len(positions), bool))

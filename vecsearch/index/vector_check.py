@@ -4,7 +4,7 @@ import numpy as np
 
 from vecsearch.index.document_vectors import DocumentVectors
 from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
-from vecsearch.neighbors.vectors import Vectors
+from vecsearch.neighbors.vectors import SearchableVectors
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import Advance, counted, progress
 from vecsearch.store import folder
@@ -40,7 +40,7 @@ def vector_problems(snapshot: Snapshot, source: DocumentVectors) -> list[str]:
 def _count_wrong(
     snapshot: Snapshot,
     source: DocumentVectors,
-    vectors: Vectors,
+    vectors: SearchableVectors,
     rows: Ints,
     positions: Ints,
     advance: Advance,

@@ -4,28 +4,34 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vecsearch.batches import Batch
-from vecsearch.documents import Documents
+from vecsearch.batches import Batch, with_vectors
+from vecsearch.documents import Documents, Vectors
 from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.encoding.adapting import is_needed
 from vecsearch.encoding.encoder import Encoder
-from vecsearch.encoding.recipe import Recipe
-from vecsearch.errors import InputError
+from vecsearch.encoding.sentence_encoder import encoder_of_vectors
+from vecsearch.errors import InputError, UsageError
 from vecsearch.filters.conditions import Filter
+from vecsearch.fitting.recipe import Recipe
+from vecsearch.index.adapting_check import is_due, suited_encoder
+from vecsearch.index.document_vectors import DocumentVectors
 from vecsearch.index.page_ids import PageIds
 from vecsearch.index.revision_loader import RevisionLoader
 from vecsearch.index.segment_updater import SegmentUpdater
 from vecsearch.index.stored_model import StoredModel
+from vecsearch.own_vectors import as_matrix
 from vecsearch.readers.source import Source, as_source
 from vecsearch.results import WriteReport
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.database import Database
 from vecsearch.store.transaction import Transaction
-from vecsearch.store.upsert import OnAppend, Upsert, WriteMode
+from vecsearch.store.upsert import Upsert, WriteMode
 
 if TYPE_CHECKING:
     from vecsearch.duplicates.results import Deduplication, StoredDuplicates
@@ -37,14 +43,20 @@ class Writer:
     model: StoredModel
     revisions: RevisionLoader
 
-    def create(self, documents: Documents, recipe: Recipe, replace: bool) -> WriteReport:
+    def create(
+        self, documents: Documents, vectors: Vectors | None, recipe: Recipe, replace: bool
+    ) -> WriteReport:
         source, encoder = as_source(documents), recipe.ready()
         is_meant_empty = isinstance(documents, tuple) and not documents  # the default
         with self.database.creating(replace) as transaction:
+            pages = PageIds(transaction, source)
+            first, batches = _peeked(with_vectors(pages.source.batches(), vectors))
+            own = first.vectors if first else None if vectors is None else as_matrix(vectors)
+            if own is not None:
+                encoder = recipe.for_vectors(own)
             if encoder:
                 self.model.store(transaction, encoder)
-            pages = PageIds(transaction, source)
-            report = self._write(transaction, pages.source.batches(), encoder or recipe)
+            report = self._write(transaction, batches, encoder or recipe)
             if transaction.removed and not (report.added or is_meant_empty):
                 raise InputError(
                     "The source has no documents, so replacing would empty the index; "
@@ -53,25 +65,29 @@ class Writer:
             pages.record()
             return report
 
-    def upsert(self, documents: Documents, mode: WriteMode) -> WriteReport:
+    def upsert(self, documents: Documents, vectors: Vectors | None, mode: WriteMode) -> WriteReport:
         source = as_source(documents)
         with self.database.writing() as transaction:
             pages = PageIds(transaction, source, prune=mode == "mirror")
-            encoding = self._encoding(transaction)
-            report = self._write(transaction, pages.source.batches(), encoding, mode)
+            first, batches = _peeked(with_vectors(pages.source.batches(), vectors))
+            report = self._write(transaction, batches, self._encoding(transaction, first), mode)
             pages.record()
             return report
 
-    def add_distinct(self, documents: Documents, options: DedupeOptions) -> WriteReport:
+    def add_distinct(
+        self, documents: Documents, vectors: Vectors | None, options: DedupeOptions
+    ) -> WriteReport:
         """The check and the write share a lock, so two processes can't both add the same text."""
         from vecsearch.index.duplicate_gate import Gate
 
         source = as_source(documents)
         with self.database.writing() as transaction:
             pages = PageIds(transaction, source)
-            batches = list(pages.source.batches())
-            gate = Gate(self.revisions.of(transaction), batches, options)
-            report = self._write(transaction, gate.passing(), self._encoding(transaction))
+            batches = list(with_vectors(pages.source.batches(), vectors))
+            reader = self.revisions.of(transaction)
+            encoding = self._encoding(transaction, batches[0] if batches else None)
+            gate = Gate(reader, self.model.encoder(transaction.state), batches, options)
+            report = self._write(transaction, gate.passing(), encoding)
             report.skipped = gate.skipped(first_new=transaction.end - report.added)
             pages.record()
             return report
@@ -98,9 +114,9 @@ class Writer:
         with self.database.writing() if delete else self.database.reading() as snapshot:
             positions, ids = snapshot.positions(), list[str]()
 
-            def batches() -> Iterator[Batch]:
+            def batches(has_vectors: bool) -> Iterator[Batch]:
                 ids.clear()
-                for batch in snapshot.batches(positions):
+                for batch in self.model.batches(snapshot, positions, has_vectors):
                     ids.extend(map(str, batch.ids or ()))
                     yield batch
 
@@ -120,12 +136,17 @@ class Writer:
 
     def reencode(self, recipe: Recipe) -> WriteReport:
         with self.database.writing() as transaction:
-            report = self._write(transaction, [], recipe)
-            report.replaced = transaction.state.documents
-            return report
+            blank = self._switch(transaction, _make(recipe, transaction))
+            return WriteReport(replaced=transaction.state.documents, without_known_words=len(blank))
 
-    def _encoding(self, transaction: Transaction) -> Encoder | Recipe:
+    def _encoding(self, transaction: Transaction, first: Batch | None) -> Encoder | Recipe:
         encoder = self.model.encoder(transaction.state)
+        is_open = (
+            encoder.can_adapt and not transaction.state.documents
+        )  # nobody chose, none used it
+        if is_open and first and first.vectors is not None:
+            encoder = encoder_of_vectors(first.vectors, None)
+            self.model.store(transaction, encoder)
         return Recipe(encoder) if encoder.needs_fitting else encoder
 
     def _write(
@@ -136,29 +157,61 @@ class Writer:
         mode: WriteMode = "add",
     ) -> WriteReport:
         """With a recipe, the encoder is made from the stored texts, and all are encoded anew."""
-        if isinstance(encoding, Encoder):
-            with self._updating(transaction) as updater:
-                upsert = _store(transaction, batches, mode, updater.appended)
-                upsert.report.without_known_words = updater.finish(upsert.overwritten)
+        if isinstance(encoding, Recipe):
+            upsert = Upsert(transaction, mode, lambda start, texts: None, None)
+            _store(upsert, batches, None)
+            encoder = _make(encoding, transaction)
         else:
-            upsert = _store(transaction, batches, mode, lambda start, texts: None)
-            self.model.store(transaction, _make(encoding, transaction))
+            before = transaction.state.documents
+            first, batches = _peeked(batches)
             with self._updating(transaction) as updater:
-                upsert.report.without_known_words = updater.replace_all()
+                # Encoding while storing would be in vain if the model is then adapted.
+                is_vain = first and not before and encoding.can_adapt and is_needed(first.texts)
+                on_append = (lambda start, texts: None) if is_vain else updater.appended
+                encode = DocumentVectors(encoding).encode_to_store
+                upsert = Upsert(transaction, mode, on_append, encode)
+                _store(upsert, batches, encoding)
+                report, encoder = upsert.report, encoding
+                written = report.added + report.replaced
+                if is_due(encoding, before, transaction.state.documents, written):
+                    encoder = suited_encoder(encoding, transaction)
+                if encoder is encoding:
+                    report.without_known_words = updater.finish(upsert.overwritten)
+                    return report
+        blank = self._switch(transaction, encoder)
+        upsert.report.without_known_words = int(np.isin(blank, upsert.written).sum())
         return upsert.report
 
+    def _switch(self, transaction: Transaction, encoder: Encoder) -> Ints:
+        """Give every document this encoder's vector. Returns the positions of zero vectors."""
+        self.model.store(transaction, encoder)
+        if encode := DocumentVectors(encoder).encode_to_store:
+            positions, start = transaction.positions(), 0
+            for texts in transaction.texts_at(positions):
+                own = positions[start : start + len(texts)].tolist()
+                transaction.store_vectors(own, encode(texts))
+                start += len(texts)
+        with self._updating(transaction) as updater:
+            return updater.replace_all()
 
-def _store(
-    transaction: Transaction, batches: Iterable[Batch], mode: WriteMode, on_append: OnAppend
-) -> Upsert:
-    upsert = Upsert(transaction, mode, on_append)
+
+def _peeked(batches: Iterable[Batch]) -> tuple[Batch | None, Iterator[Batch]]:
+    """The first batch, and all of them."""
+    rest = iter(batches)
+    first = next(rest, None)
+    return first, chain([] if first is None else [first], rest)
+
+
+def _store(upsert: Upsert, batches: Iterable[Batch], encoder: Encoder | None) -> None:
     with progress("Storing") as advance:
         for batch in batches:
+            if batch.vectors is not None:
+                if encoder is None:
+                    raise UsageError("This index averages words, and takes no `vectors=`.")
+                encoder_of_vectors(batch.vectors, encoder)  # refuses those that don't suit it
             upsert.write(batch)
             advance(len(batch))
-    if mode == "mirror":
-        upsert.prune()
-    return upsert
+    upsert.finish()
 
 
 def _make(recipe: Recipe, transaction: Transaction) -> Encoder:
@@ -166,7 +219,7 @@ def _make(recipe: Recipe, transaction: Transaction) -> Encoder:
         for block in transaction.texts_at(transaction.positions()):
             yield from block
 
-    if transaction.state.documents or recipe.train is not False:
-        return recipe.make(texts)
+    if transaction.state.documents or recipe.learns:
+        return suited_encoder(recipe.make(texts), transaction)
     # With nothing to fit on yet, the first write that has documents does it.
-    return Encoder.load(recipe.model, dim=recipe.dim, weighting=recipe.weighting)
+    return recipe.base

@@ -52,7 +52,7 @@ def default_model() -> Model:
         vectors=np.concatenate([table, _random_rows(table.shape[1])]),
         arrays={name: read_only(array) for name, array in arrays.items()},
         weighting="damped",
-        settings=HASHING | DAMPING,
+        settings=HASHING | DAMPING | {"can_adapt": True},
     )
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from vecsearch.errors import ModelError
+from vecsearch.models.static_models import is_transformer
+from vecsearch.models.transformer import WEIGHTS
 from vecsearch.runtime.feedback import log, progress
 from vecsearch.runtime.safe_files import cache_folder, replacing
 
@@ -82,41 +84,60 @@ def is_hub_name(name: str) -> bool:
     return bool(shaped) and not is_file and not Path(name).parent.exists()
 
 
-def static_model(name: str) -> Path:
+def static_model(name: str) -> Path | None:
+    """The folder of a static model, or None for a transformer, of which little is fetched."""
     folders = ("", "0_StaticEmbedding/")
-    files = ("model.safetensors", "tokenizer.json")
-    return from_hub(name, [[folder + file for folder in folders] for file in files])
+    needed = [[f + file for f in folders] for file in ("model.safetensors", "tokenizer.json")]
+    if folder := _cached(name, needed):
+        return None if is_transformer(folder) else folder
+    if _cached(name, [WEIGHTS]):
+        return None
+    descriptions = ["modules.json", "config.json"]
+    folder = from_hub(name, [descriptions])
+    described = b"".join(p.read_bytes() for d in descriptions if (p := folder / d).exists())
+    is_static = b"StaticEmbedding" in described or b"model2vec" in described
+    return from_hub(name, needed) if is_static else None
 
 
-def from_hub(name: str, needed: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> Path:
-    """The folder of a hub model with one of each group of files. Once cached, it is offline."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+def _cached(name: str, needed: Sequence[Sequence[str]]) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
 
-    def cached(choices: Sequence[str]) -> Path | None:
+    def folder_with(choices: Sequence[str]) -> Path | None:
         for file in choices:
             if isinstance(path := try_to_load_from_cache(name, file), str):
                 return Path(path).parents[file.count("/")]
         return None
 
+    folders = set(map(folder_with, needed))
+    return folders.pop() if len(folders) == 1 else None
+
+
+def from_hub(name: str, needed: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> Path:
+    """The folder of a hub model with one of each group of files. Once cached, it is offline."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
     def fetch(choices: Sequence[str]) -> Path:
+        failure = f"{name} on Hugging Face has no {choices[0]}."
         for file in choices:
             try:
                 return Path(hf_hub_download(name, file)).parents[file.count("/")]
             except Exception as error:  # the hub's errors have no common base
+                # Mirrors refuse a file that they lack in many ways, so the next is tried anyway.
                 if isinstance(error, LocalEntryNotFoundError) or not isinstance(
                     error, EntryNotFoundError
                 ):
                     cause = str(error).strip().splitlines()[0][:200]
-                    raise ModelError(f"Can't download {name} from Hugging Face: {cause}") from error
-        raise ModelError(f"{name} on Hugging Face has no {choices[0]}.")
+                    failure = f"Can't download {file} of {name} from Hugging Face: {cause}"
+        raise ModelError(failure)
 
-    folders = {cached(choices) for choices in needed}
-    if len(folders) == 1 and (folder := folders.pop()):
+    if folder := _cached(name, needed):
         return folder
     log.info("Downloading %s from Hugging Face.", name)
-    # The needed files come last, so that a download which stops early isn't taken for whole.
+    # A needed file comes last, so that a download which stops early isn't taken for whole.
+    for choices in needed[:-1]:
+        fetch(choices)
     for file in optional:
         with suppress(ModelError):
             fetch([file])
-    return [fetch(choices) for choices in needed][-1]
+    return fetch(needed[-1])

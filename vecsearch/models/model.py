@@ -1,21 +1,18 @@
-"""A model in the one form that the encoder uses, and the file that holds it."""
+"""A table of word vectors, in the one form that `WordEncoder` uses."""
 
-import glob
-import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from vecsearch.arguments import check_count
-from vecsearch.errors import ModelError, StorageError, UsageError
+from vecsearch.arguments import check_dim
 from vecsearch.models.merges import MERGE_SLOTS
-from vecsearch.runtime.arrays import Array, read_only
+from vecsearch.models.model_files import model_file, save_model_file
+from vecsearch.runtime.arrays import Array, Floats, slices
 
 Kind = Literal["words", "ngrams", "pieces", "tokenizer"]
 
-MAPPED_FROM = 128 << 20  # bytes; smaller files are read, which is safe against truncation
 # What vectors rest on is stored with each model, so that changing it here spares old indexes.
 DAMPING = {"damping": 0.7}  # the power to which a word's length is raised
 HASHING = {
@@ -25,10 +22,7 @@ HASHING = {
 }
 # Format 1 had these values built in.
 _FORMAT_1 = {"damping": 0.7, "hashed_rows": 4096, "number_length": 15.0, "spelled_length": 9.0}
-_DTYPES = {
-    "F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "i1",
-    "I32": "<i4", "I64": "<i8", "U8": "u1", "U64": "<u8",
-}  # fmt: skip
+_TRANSFORMED_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,47 +50,60 @@ class Model:
         return bool(self.settings.get("whole_runs"))
 
     def cut(self, dim: int) -> "Model":
-        check_count("dim", dim)
-        if dim > self.dim:
-            raise UsageError(f"dim is {dim}, but {self.name} has only {self.dim} dimensions.")
+        check_dim(dim, self.dim, self.name)
         return replace(self, vectors=np.ascontiguousarray(self.vectors[:, :dim]))
 
-    def save(self, path: Path) -> None:
-        from safetensors import SafetensorError
-        from safetensors.numpy import save_file
+    @property
+    def can_adapt(self) -> bool:
+        """Whether it is the default model, with a weighting that nobody chose."""
+        return bool(self.settings.get("can_adapt"))
 
+    def with_own_rows(
+        self, transform: Floats | None, words: Array, rows: Floats, pairs: Array | None = None
+    ) -> "Model":
+        """The table times a matrix, and finished rows for some words, then for some pairs of words.
+
+        `words` and `pairs` are hashes. A word with a row of its own is neither spelled nor weighed.
+        """
+        # Hashed rows are counted from the table's end, so new ones go in front of them.
+        hashed = {"pieces": "hashed_rows", "ngrams": "buckets"}.get(self.kind)
+        first = len(self.vectors) - (int(self.settings[hashed]) if hashed else 0)
+        table = np.empty((len(self.vectors) + len(rows), rows.shape[1]), np.float16)
+        table[first : first + len(rows)] = rows
+        for old, new in (
+            (self.vectors[:first], table[:first]),
+            (self.vectors[first:], table[first + len(rows) :]),
+        ):
+            for block in slices(len(old), _TRANSFORMED_AT_ONCE):
+                new[block] = old[block] if transform is None else old[block] @ transform
+        arrays, places = dict(self.arrays), first + np.arange(len(rows), dtype=np.int32)
+        for name, keys, own in (
+            ("own", words, places[: len(words)]),
+            ("pair", words[:0] if pairs is None else pairs, places[len(words) :]),
+        ):
+            if len(keys):
+                keys = np.append(keys, arrays.get(f"{name}_keys", keys[:0]))
+                arrays[f"{name}_keys"], newest = np.unique(keys, return_index=True)
+                arrays[f"{name}_rows"] = np.append(own, arrays.get(f"{name}_rows", own[:0]))[newest]
+        return replace(self, vectors=table, arrays=arrays)
+
+    def save(self, path: Path) -> None:
         about = {key: getattr(self, key) for key in ("name", "kind", "weighting", "settings")}
-        arrays = {"vectors": self.vectors, **self.arrays}
-        try:
-            save_file(
-                {name: np.ascontiguousarray(array) for name, array in arrays.items()},
-                path,
-                {"vecsearch": json.dumps(about)},
-            )
-        except SafetensorError as error:
-            raise StorageError(f"Can't write the model to {path.parent}: {error}.") from error
+        save_model_file(path, {"vectors": self.vectors, **self.arrays}, about)
 
     @classmethod
     def open(cls, path: Path) -> "Model":
-        arrays, metadata = read_safetensors(path)
-        try:
-            about = json.loads(metadata["vecsearch"])
-            about["settings"] = _FORMAT_1 | about["settings"]
-            model = cls(vectors=arrays.pop("vectors"), arrays=arrays, **about)
-            if model.vectors.ndim != 2 or not model.vectors.size or not _fits_kernels(model):
-                raise ValueError("its parts don't fit together")
-            return model
-        except (KeyError, TypeError, ValueError) as error:
-            raise ModelError(f"{path} is not a vecsearch model.") from error
+        with model_file(path) as (arrays, about):
+            return cls.of(arrays, about)
 
-
-def files_of_model(path: Path) -> tuple[Path, ...]:
-    """A model's file with the arrays that gensim keeps beside it, or those of its folder."""
-    path = path.absolute()
-    if not path.is_dir():
-        return (path, *path.parent.glob(glob.escape(path.name) + ".*.npy"))
-    patterns = ("model.*", "tokenizer*.json", "config*.json", "modules.json")
-    return tuple(file for p in patterns for file in (*path.glob(p), *path.glob("*/" + p)))
+    @classmethod
+    def of(cls, arrays: dict[str, Array], about: dict[str, Any]) -> "Model":
+        """From what `model_file` gives."""
+        about["settings"] = _FORMAT_1 | about["settings"]
+        model = cls(vectors=arrays.pop("vectors"), arrays=arrays, **about)
+        if model.vectors.ndim != 2 or not model.vectors.size or not _fits_kernels(model):
+            raise ValueError("its parts don't fit together")
+        return model
 
 
 def _fits_kernels(model: Model) -> bool:
@@ -104,6 +111,16 @@ def _fits_kernels(model: Model) -> bool:
     arrays = model.arrays
     if model.vectors.dtype not in (np.float16, np.float32):
         return False
+    for keys, rows in (("own_keys", "own_rows"), ("pair_keys", "pair_rows")):
+        if keys in arrays and not (
+            arrays[keys].shape == arrays[rows].shape == (arrays[rows].size,)
+            and arrays[rows].dtype == np.int32
+            and 0 <= arrays[rows].min() <= arrays[rows].max() < len(model.vectors)
+        ):
+            return False
+    for keys, values in (("slip_keys", "slip_words"), ("keys", "rows")):
+        if keys in arrays and arrays[keys].shape != arrays[values].shape:
+            return False
     if model.kind == "tokenizer":
         return len(arrays["token_rows"]) <= len(arrays["token_weights"]) and "tokenizer" in arrays
     if model.kind == "ngrams" and not (
@@ -119,26 +136,4 @@ def _fits_kernels(model: Model) -> bool:
             or len(arrays["letter_pieces"]) <= ord("▁")
         ):
             return False
-    return model.kind in get_args(Kind) and arrays["keys"].shape == arrays["rows"].shape
-
-
-def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
-    """A file's arrays and metadata. The library would copy them; this maps a large file."""
-    try:
-        large = path.stat().st_size >= MAPPED_FROM
-        data = read_only(np.memmap(path, np.uint8, "r") if large else np.fromfile(path, np.uint8))
-        body = 8 + int(data[:8].view("<u8")[0])
-        header = json.loads(data[8:body].tobytes())
-        metadata = header.pop("__metadata__", None) or {}
-        arrays = {}
-        for name, entry in header.items():
-            if entry["dtype"] not in _DTYPES:
-                raise ModelError(f"{path} holds {entry['dtype']} numbers; save it as float32.")
-            start, stop = entry["data_offsets"]
-            flat = data[body + start : body + stop].view(_DTYPES[entry["dtype"]])
-            arrays[name] = flat.reshape(entry["shape"])
-    except OSError as error:
-        raise ModelError(f"Can't read {path}: {error.strerror}.") from error
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(f"{path} is cut short, or is not a safetensors file.") from error
-    return arrays, metadata
+    return model.kind in get_args(Kind) and "keys" in arrays

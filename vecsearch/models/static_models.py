@@ -1,15 +1,30 @@
 """Model2Vec and sentence-transformers static models: a table and a tokenizer in a folder."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from vecsearch.errors import ModelError
-from vecsearch.models.model import Model, read_safetensors
+from vecsearch.models.model import Model
+from vecsearch.models.model_files import read_safetensors
+from vecsearch.models.transformer import WEIGHTS
 
 _TABLE_NAMES = ("embeddings", "embedding.weight")
+
+
+def is_transformer(folder: Path) -> bool:
+    """Static models can come with an ONNX file too, so their table counts first."""
+    if (folder / "0_StaticEmbedding").is_dir():
+        return False
+    if (folder / "model.safetensors").is_file():
+        with suppress(SafetensorError), safe_open(folder / "model.safetensors", "numpy") as file:
+            return set(file.keys()).isdisjoint(_TABLE_NAMES)
+        return False
+    return any((folder / name).is_file() for name in (*WEIGHTS, "modules.json", "config.json"))
 
 
 def from_folder(folder: Path, name: str) -> Model:
@@ -17,18 +32,15 @@ def from_folder(folder: Path, name: str) -> Model:
         folder = folder / "0_StaticEmbedding"
     for file in ("model.safetensors", "tokenizer.json"):
         if not (folder / file).is_file():
-            raise ModelError(f"{name} is not a static model: it has no {file}.")
+            raise ModelError(f"{name} is not a model: it has no {file}.")
     arrays = read_safetensors(folder / "model.safetensors")[0]
     table = next((arrays[key] for key in _TABLE_NAMES if key in arrays), None)
     if table is None or table.ndim != 2 or not table.size:
-        raise ModelError(
-            f"{name} is not a static model: it has no table of embeddings. "
-            "A transformer can serve as `rerank=MODEL` instead."
-        )
+        raise ModelError(f"{name} is not a static model: it has no table of embeddings.")
     if not np.isfinite(table).all():
         raise ModelError(f"{name} holds NaN or infinite numbers.")
     description = (folder / "tokenizer.json").read_bytes()
-    tokens, settings = _inspect(description, name)
+    tokens, settings = inspect_tokenizer(description, name)
     # Model2Vec can share rows between tokens, and keep their weights apart.
     rows = arrays.get("mapping", np.arange(len(table)))
     weights = arrays.get("weights", np.ones(len(rows)))
@@ -47,7 +59,7 @@ def from_folder(folder: Path, name: str) -> Model:
     )
 
 
-def _inspect(description: bytes, name: str) -> tuple[int, dict[str, Any]]:
+def inspect_tokenizer(description: bytes, name: str) -> tuple[int, dict[str, Any]]:
     from tokenizers import Tokenizer
 
     try:

@@ -34,3 +34,8 @@ def look_up(keys: Array, values: Array, words: Sequence[str], missing: float) ->
     result = np.full(len(words), missing, values.dtype)
     result[found] = values[places[found]]
     return result
+
+
+def hash_pairs(first: Array, second: Array) -> Array:
+    """From the hashes of words to those of ordered pairs of them."""
+    return first * np.uint64(0x9E3779B97F4A7C15) + second

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecsearch.neighbors.vectors import Candidates, Selection, Vectors
+from vecsearch.neighbors.vectors import Candidates, SearchableVectors, Selection
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, Ints, slices
 
@@ -22,7 +22,7 @@ _WORTH_A_THREAD = 150_000  # rows
 class Scope(NamedTuple):
     """Vectors, the number that each row goes by, and the rows to search."""
 
-    vectors: Vectors
+    vectors: SearchableVectors
     labels: Ints
     allowed: Selection
 

@@ -10,7 +10,7 @@ import numpy as np
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from vecsearch.neighbors.codes import Codes
-from vecsearch.neighbors.vectors import CompressedVectors, FlatVectors, Vectors
+from vecsearch.neighbors.vectors import CompressedVectors, FlatVectors, SearchableVectors
 from vecsearch.runtime.arrays import Array
 from vecsearch.runtime.safe_files import replacing
 
@@ -22,7 +22,7 @@ class VectorFileError(Exception):
     """The file is missing, or is not the one that was written."""
 
 
-def write_vectors(vectors: Vectors, path: Path) -> str:
+def write_vectors(vectors: SearchableVectors, path: Path) -> str:
     """Write durably, and return the checksum."""
     pieces: list[Array] = [faiss.serialize_index(vectors.index)]
     if isinstance(vectors, CompressedVectors):
@@ -61,7 +61,7 @@ class VectorFile:
         return self._current_stamp() == self._stamp
 
 
-def _parse(data: Array, rows: int, dim: int) -> Vectors:
+def _parse(data: Array, rows: int, dim: int) -> SearchableVectors:
     kind = data[:4].tobytes()
     if kind == _FLAT:
         index = faiss.deserialize_index(data)

@@ -262,7 +262,7 @@ class CompressedVectors:
         return Candidates(rows, lower, upper, _ceiling(upper.min(1), depth, allowed))
 
 
-Vectors = FlatVectors | CompressedVectors
+SearchableVectors = FlatVectors | CompressedVectors
 
 
 def _group_width(dim: int) -> int:

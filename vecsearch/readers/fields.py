@@ -14,6 +14,7 @@ from vecsearch.runtime.feedback import excerpt
 Path = tuple[str, ...]  # keys from the record down to a value
 
 _SAMPLE_ROWS = 500
+_EXPORTED_WITH_VECTOR = {"id", "text", "metadata", "vector"}
 _ABSENT: Any = object()
 _PROSE_WORD = re.compile(r"[\u3040-\u9fff]{2}|[\u0e00-\u0eff]{4}|(?<!\S)\W?[^\W\d_]\S*")
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+[12]\d$", re.MULTILINE)
@@ -27,6 +28,7 @@ class RawBatch(NamedTuple):
     ids: list[Any] | None = None
     metadata: list[Any] | None = None
     guessed_column: str | None = None
+    vectors: list[Any] | None = None
 
 
 def find_column(names: Sequence[str], wanted: str) -> str | None:
@@ -53,6 +55,11 @@ class Fields:
         kinds = set(map(type, values))
         if kinds == {str} and not (self._options.text or self._options.id):
             return RawBatch(values, places)
+        vectors = None
+        if kinds == {dict} and values[0].keys() == _EXPORTED_WITH_VECTOR:
+            vectors = [value.pop("vector", None) for value in values]
+        elif any(issubclass(kind, Document) for kind in kinds):
+            vectors = [value.vector if isinstance(value, Document) else None for value in values]
         if not self._text and (
             sample := [v for v in values[:_SAMPLE_ROWS] if isinstance(v, Mapping)]
         ):
@@ -63,7 +70,7 @@ class Fields:
             texts, ids, metadata = (list(column) for column in zip(*rows, strict=True))
             columns = RawBatch(texts, places, ids, metadata)
         _refuse_rounded_ids(columns)
-        return columns._replace(guessed_column=self._guessed)
+        return columns._replace(guessed_column=self._guessed, vectors=vectors)
 
     def _pick_plain(self, rows: list[dict[str, Any]], places: Places) -> RawBatch | None:
         """The usual case, quickly: top-level columns that every row has."""

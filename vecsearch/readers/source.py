@@ -14,6 +14,7 @@ from vecsearch.arguments import checks_options
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
 from vecsearch.documents import Document, Documents, DocumentStore
 from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vectors
 from vecsearch.errors import InputError, UsageError
 from vecsearch.option_values import Format, Split
 from vecsearch.readers import frames
@@ -24,7 +25,7 @@ from vecsearch.readers.inputs import STANDARD_INPUT, Input
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.readers.passages import split_columns
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import slices
+from vecsearch.runtime.arrays import Array, slices
 from vecsearch.runtime.feedback import excerpt, log
 from vecsearch.runtime.safe_files import StrPath
 
@@ -48,12 +49,18 @@ class Source:
 
     @classmethod
     def of_batches(
-        cls, batches: Callable[[], Iterator[Batch]], own_model: Callable[[], Encoder] | None = None
+        cls,
+        batches: Callable[[bool], Iterator[Batch]],
+        own_model: Callable[[], Encoder] | None = None,
     ) -> Source:
-        """Documents that are checked already, such as an index's."""
-        source = _Batches(batches)
+        """An index's documents. `batches` is told whether their stored vectors are wanted."""
+        source = _Batches(batches, False)
         source.own_model = own_model
         return source
+
+    def for_encoder(self, encoder: Encoder) -> Source:
+        """These documents, with their vectors if an index has stored this encoder's."""
+        return self
 
     @property
     def files(self) -> list[File]:
@@ -119,13 +126,12 @@ class Source:
         for columns in self._columns():
             if self.options.split:
                 columns = split_columns(columns, self.options.split)
-            texts, places, ids, metadata, guessed = columns
+            texts, places, ids, metadata, guessed, vectors = columns
             size = -(-len(texts) // -(-len(texts) // BATCH_ROWS))
             for rows in slices(len(texts), size):
                 labels = Places(places.prefix, places.labels[rows])
-                batch = Batch.checked(
-                    texts[rows], labels, ids and ids[rows], metadata and metadata[rows]
-                )
+                others = (column and column[rows] for column in (ids, metadata, vectors))
+                batch = Batch.checked(texts[rows], labels, *others)
                 yield replace(batch, guessed_column=guessed)
 
     def _columns(self) -> Iterator[RawBatch]:
@@ -140,12 +146,17 @@ class Source:
 
 
 class _Batches(Source):
-    def __init__(self, batches: Callable[[], Iterator[Batch]]) -> None:
+    def __init__(self, batches: Callable[[bool], Iterator[Batch]], has_vectors: bool) -> None:
         super().__init__([], ReadOptions())
-        self._batches = batches
+        self._batches, self._has_vectors = batches, has_vectors
+
+    def for_encoder(self, encoder: Encoder) -> Source:
+        if self.own_model and isinstance(encoder, SentenceEncoder):
+            return _Batches(self._batches, encoder.is_like(self.own_model()))
+        return self
 
     def batches(self) -> Iterator[Batch]:
-        return self._batches()
+        return self._batches(self._has_vectors)
 
 
 def _page_documents(files: Iterable[File]) -> Iterator[Records]:
@@ -212,10 +223,14 @@ def as_source_or_path(source: Documents | StrPath) -> Source:
     return read(source) if isinstance(source, str) else as_source(source)
 
 
-def encoder_for(model: ModelLike | None, *sources: Source) -> Encoder:
+def encoder_for(model: ModelLike | None, *sources: Source, vectors: Array | None = None) -> Encoder:
     """The model that was asked for, or else that of the first source that is an index's."""
-    own = (source.own_model() for source in sources if source.own_model)
-    return Encoder.load(next(own, None) if model is None else model)
+    if model is None:
+        own = (source.own_model() for source in sources if source.own_model)
+        model = next((e for e in own if vectors is None or isinstance(e, SentenceEncoder)), None)
+    if vectors is None:
+        return Encoder.load(model)
+    return encoder_of_vectors(vectors, None if model is None else Encoder.load(model))
 
 
 def _origin(source: Any, options: ReadOptions) -> Any:

@@ -29,6 +29,15 @@ def ranges(starts: Array, counts: Array) -> Ints:
     return (starts - bounds[:-1]).repeat(counts) + np.arange(bounds[-1])
 
 
+def merged_runs(bounds: Ints, other_bounds: Ints) -> Ints:
+    """Indices into two arrays laid end to end, by which their runs take turns."""
+    order = np.empty(bounds[-1] + other_bounds[-1], np.int64)
+    own, other = np.arange(bounds[-1]), np.arange(other_bounds[-1])
+    order[own + other_bounds[:-1].repeat(np.diff(bounds))] = own
+    order[other + bounds[1:].repeat(np.diff(other_bounds))] = other + bounds[-1]
+    return order
+
+
 def slices(total: int, size: int) -> Iterator[slice]:
     for start in range(0, total, size):
         yield slice(start, min(start + size, total))

@@ -1,10 +1,8 @@
 """A cosine of averages, split into what each pair of words adds."""
 
-from collections import Counter
-
 import numpy as np
 
-from vecsearch.encoding.encoder import Encoder
+from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.results import Explanation, WordMatch
 from vecsearch.runtime.arrays import SCORE_DECIMALS, Array, nonzero_rows, slices
 
@@ -12,7 +10,7 @@ _LISTED_PAIRS = 400  # all of them, for sentences
 _QUERY_WORDS_AT_ONCE = 64
 
 
-def explain(encoder: Encoder, query: str, text: str, score: float) -> Explanation:
+def explain(encoder: WordEncoder, query: str, text: str, score: float) -> Explanation:
     """(Σ aᵢ)·(Σ bⱼ) = Σ aᵢ·bⱼ, with each side's vectors divided by the length of their sum."""
     query_words, query_shares = _shares(encoder, query)
     text_words, text_shares = _shares(encoder, text)
@@ -39,8 +37,6 @@ def explain(encoder: Encoder, query: str, text: str, score: float) -> Explanatio
     return Explanation(matches, rest, list(dict.fromkeys(unknown)))
 
 
-def _shares(encoder: Encoder, text: str) -> tuple[list[str], Array]:
-    counts = Counter(encoder.words(text))
-    vectors = encoder.word_vectors(list(counts)).astype(np.float64)
-    vectors *= np.array(list(counts.values())).reshape(-1, 1)
-    return list(counts), vectors / (np.linalg.norm(vectors.sum(axis=0)) or 1)
+def _shares(encoder: WordEncoder, text: str) -> tuple[list[str], Array]:
+    words, vectors = encoder.terms(text)
+    return words, vectors / (np.linalg.norm(vectors.sum(axis=0, dtype=np.float64)) or np.float64(1))

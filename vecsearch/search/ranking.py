@@ -6,29 +6,47 @@ from dataclasses import replace
 import numpy as np
 
 from vecsearch.duplicates.options import DedupeOptions
+from vecsearch.encoding.sentence_encoder import SentenceEncoder
+from vecsearch.encoding.word_encoder import WordEncoder
+from vecsearch.errors import UsageError
 from vecsearch.models.reranker import Reranker, blend
+from vecsearch.own_vectors import check_length
 from vecsearch.results import Hit
 from vecsearch.runtime.arrays import Floats
 from vecsearch.runtime.feedback import counted, excerpt, log
 from vecsearch.search.explain import explain
 from vecsearch.search.reader import Reader
-from vecsearch.search.request import SearchRequest
+from vecsearch.search.request import Queries, SearchRequest
 from vecsearch.search.retrieval import Retrieval, fuse
 
 RERANKED = 20
 _DEEPER = 5
 
 
-def search(reader: Reader, texts: Sequence[str], request: SearchRequest) -> list[list[Hit]]:
+def search(reader: Reader, asked: Queries, request: SearchRequest) -> list[list[Hit]]:
+    encoder, (texts, queries) = reader.encoder, asked
+    if texts is None:
+        if request.mode != "vector" or request.rerank:
+            raise UsageError("Keywords and reranking need the query's text beside its vector.")
+        texts = [""] * len(() if queries is None else queries)
+    if request.explain and not (isinstance(encoder, WordEncoder) and queries is None):
+        raise UsageError("`explain=True` needs averaged word vectors, and a text for the query.")
     if not reader.documents:
         return [[] for _ in texts]
-    queries = reader.encoder.encode(texts)
+    if queries is not None:
+        check_length(queries, encoder.dim, encoder.name)
+    elif (
+        request.mode == "keyword" and isinstance(encoder, SentenceEncoder) and not encoder.has_model
+    ):
+        queries = np.zeros((len(texts), encoder.dim), np.float32)
+    else:
+        queries = encoder.encode_queries(texts)
     results = _ranked(reader, texts, queries, request)
-    if request.explain:
+    if request.explain and isinstance(encoder, WordEncoder):
         for text, hits in zip(texts, results, strict=True):
             for hit in hits:
-                hit.explanation = explain(reader.encoder, text, hit.text, hit.score)
-    if not all(results):
+                hit.explanation = explain(encoder, text, hit.text, hit.score)
+    if not all(results) and asked.texts is not None:
         unknown = np.flatnonzero(~queries.any(axis=1)).tolist()
         if lost := [texts[i] for i in unknown if not results[i]]:
             which = (
@@ -84,7 +102,8 @@ def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[
     from vecsearch.duplicates.collapsing import collapse
     from vecsearch.duplicates.judge import Judge
 
-    groups = collapse([hit.text for hit in hits], Judge(reader.encoder, options))
+    vectors = reader.stored_vectors_of([hit.id for hit in hits])
+    groups = collapse([hit.text for hit in hits], Judge(reader.encoder, options), vectors)
     return [replace(hits[first], duplicates=len(others)) for first, others in groups.items()]
 
 

@@ -43,4 +43,7 @@ class Reader(Protocol):
 
     def vectors_of(self, rows: Sequence[Row]) -> Floats: ...
 
+    def stored_vectors_of(self, ids: Sequence[str]) -> Floats | None:
+        """None if the index averages words."""
+
     def terms_of(self, query: str) -> list[Term]: ...

@@ -13,6 +13,7 @@ from fastapi.responses import Response
 from starlette.concurrency import run_in_threadpool
 
 from vecsearch.documents import Document
+from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.errors import LimitError, UsageError
 from vecsearch.filters.parsing import from_expressions
 from vecsearch.index import Index
@@ -55,7 +56,10 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
         if (request.q is None) == (request.like is None):
             raise UsageError("Give either q or like.")
         options = options_of(request, from_expressions(request.where))
-        options["explain"] |= request.highlight
+        if request.highlight and not request.explain:
+            options["explain"] = await run_in_threadpool(
+                lambda: isinstance(index.encoder, WordEncoder)
+            )
         hits = [] if request.q is None else await batcher.search(request.q, options)
         notices: list[str] = []
         if not hits:  # alone, to learn the reason
@@ -68,10 +72,12 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
         """Many searches at once."""
         is_slow = request.explain or request.rerank or request.collapse
         most = schemas.MOST_EXPLAINED_OR_RERANKED if is_slow else schemas.MOST_HITS_IN_ALL
-        if len(request.queries) * request.k > most:
+        if len(request.queries or request.vectors or ()) * request.k > most:
             raise LimitError(f"This request can have {most:,} hits at most; lower k, or split it.")
         with collecting_notices() as notices:
-            found = index.search_many(request.queries, **options_of(request, request.where))
+            found = index.search_many(
+                request.queries, vectors=request.vectors, **options_of(request, request.where)
+            )
         results = [{"hits": [hit.as_dict() for hit in hits]} for hits in found]
         return reply({"results": results} | ({"notices": notices} if notices else {}))
 
@@ -91,14 +97,17 @@ def _highlighted(hit: Hit, request: schemas.Search) -> dict[str, Any]:
     matches = hit.explanation.strongest() if hit.explanation else []
     if not request.explain:
         hit.explanation = None
-    return hit.as_dict() | {"matched": list(dict.fromkeys(match.document for match in matches))}
+    words = (word for match in matches for word in match.document.split())  # pairs of words too
+    return hit.as_dict() | {"matched": list(dict.fromkeys(words))}
 
 
 def _documents(request: schemas.Documents) -> list[Any]:
     return [
         item
         if isinstance(item, str)
-        else Document(item.text, None if item.id is None else str(item.id), item.metadata or {})
+        else Document(
+            item.text, None if item.id is None else str(item.id), item.metadata or {}, item.vector
+        )
         for item in request.documents
     ]
 

@@ -45,7 +45,10 @@ class Search(Options):
 
 
 class BatchSearch(Options):
-    queries: list[QueryText] = Field(max_length=MOST_QUERIES)
+    queries: list[QueryText] | None = Field(None, max_length=MOST_QUERIES)
+    vectors: list[list[float]] | None = Field(
+        None, max_length=MOST_QUERIES, description="Your own for the queries, or in their place."
+    )
     where: dict[str, Any] | None = None
 
 
@@ -53,6 +56,7 @@ class Document(_Strict):
     text: str
     id: str | Annotated[int, Field(strict=True)] | None = None
     metadata: dict[str, Any] | None = None
+    vector: list[float] | None = None
 
 
 class Documents(_Strict):

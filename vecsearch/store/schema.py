@@ -46,6 +46,9 @@ def _version_1(db: Any) -> None:
 def _version_2(db: Any) -> None:
     db.create_table("paths", {"path": bytes, "id": str}, pk="path", not_null=["path", "id"])
     db["paths"].create_index(["id"])
+    db.create_table(
+        "vectors", {"position": int, "vector": bytes}, pk="position", not_null=["vector"]
+    )
 
 
 _MIGRATIONS = [_version_1, _version_2]

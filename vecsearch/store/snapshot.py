@@ -1,7 +1,7 @@
 """Reading one revision of the database."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places, decode_all
-from vecsearch.runtime.arrays import Array, Ints, Mask, slices
+from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, slices
 from vecsearch.store import folder
 from vecsearch.store.connections import Connection
 
@@ -163,11 +163,24 @@ class Snapshot:
         for rows in self._blocks("metadata", positions):
             yield self.decode([metadata for (metadata,) in rows])
 
-    def batches(self, positions: Array | None = None) -> Iterator[Batch]:
-        chosen = self.positions() if positions is None else positions
-        for rows in self._blocks("text, id, metadata", chosen):
+    def vectors_at(self, positions: Sequence[int] | Array, dim: int) -> Floats:
+        """The stored vectors at ascending positions."""
+        sql = f"SELECT vector FROM vectors WHERE position {IN_LIST} ORDER BY position"
+        blobs = [blob for (blob,) in self.connection.run(sql, [as_json(positions)])]
+        if [isinstance(b, bytes) and len(b) for b in blobs] != [4 * dim] * len(positions):
+            raise folder.damaged(self.connection.folder, "stored vectors are missing")
+        return np.frombuffer(bytearray().join(blobs), "<f4").reshape(-1, dim)
+
+    def batches(
+        self, positions: Array, vectors: Callable[[Array], Floats] | None = None
+    ) -> Iterator[Batch]:
+        """`vectors` gives those at some of the positions."""
+        start = 0
+        for rows in self._blocks("text, id, metadata", positions):
             texts, ids, metadata = map(list, zip(*rows, strict=True))
-            yield Batch(texts, Places("id ", ids), ids, metadata)
+            own = vectors(positions[start : start + len(rows)]) if vectors else None
+            yield Batch(texts, Places("id ", ids), ids, metadata, vectors=own)
+            start += len(rows)
 
     def decode(self, metadata: list[str]) -> list[dict[str, Any]]:
         try:

@@ -8,7 +8,7 @@ from dataclasses import astuple
 import numpy as np
 
 from vecsearch.batches import BATCH_ROWS
-from vecsearch.runtime.arrays import Array, Ints, slices
+from vecsearch.runtime.arrays import Array, Floats, Ints, slices
 from vecsearch.store import keywords, paths
 from vecsearch.store.connections import Connection
 from vecsearch.store.snapshot import (
@@ -79,6 +79,11 @@ class Transaction(Snapshot):
         self.mark_changed(positions)
         self.removed += len(positions)
 
+    def store_vectors(self, positions: Sequence[int], vectors: Floats) -> None:
+        """For at most BATCH_ROWS rows."""
+        rows, values = bound_rows(positions, [vector.tobytes() for vector in vectors.astype("<f4")])
+        self.connection.run(f"INSERT OR REPLACE INTO vectors {rows}", values)
+
     def rename(self, position: int, new_id: str) -> None:
         self.connection.run("UPDATE documents SET id = ? WHERE position = ?", [new_id, position])
 
@@ -88,6 +93,7 @@ class Transaction(Snapshot):
             listed = self._forget(positions[block])
             pages = paths.ids_at(self, listed)
             self.connection.run(f"DELETE FROM documents WHERE position {IN_LIST}", [listed])
+            self.connection.run(f"DELETE FROM vectors WHERE position {IN_LIST}", [listed])
             paths.forget_unused(self, pages)
             self.mark_changed(positions[block])
         self.removed += len(positions)
@@ -134,6 +140,7 @@ class Transaction(Snapshot):
     def set_model(self, name: str, checksum: str) -> None:
         """Use another model, which voids all vectors."""
         self.state.model, self.state.model_checksum = name, checksum
+        self.connection.run("DELETE FROM vectors")
         self.set_segments([])
 
     def positions_except(self, kept: set[int], before: int) -> Ints:

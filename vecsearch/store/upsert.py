@@ -1,7 +1,7 @@
 """The rules of `add` and `update`: numbering, and what happens when an id is already there."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from itertools import count, islice
 from typing import Literal, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from vecsearch.batches import NO_METADATA, Batch, Places, decode_all, merged_metadata, same_metadata
 from vecsearch.errors import ConflictError, InputError
 from vecsearch.results import WriteReport
-from vecsearch.runtime.arrays import Ints
+from vecsearch.runtime.arrays import Floats, Ints
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.store.snapshot import Row
 from vecsearch.store.transaction import Transaction
@@ -28,13 +28,23 @@ class _Appended(NamedTuple):
 
 
 class Upsert:
-    """Writer the batches of one call."""
+    """Writes the batches of one call.
 
-    def __init__(self, transaction: Transaction, mode: WriteMode, on_append: OnAppend) -> None:
+    An index that stores vectors gives `encode`, for the new texts that come without one.
+    """
+
+    def __init__(
+        self,
+        transaction: Transaction,
+        mode: WriteMode,
+        on_append: OnAppend,
+        encode: Callable[[list[str]], Floats] | None,
+    ) -> None:
         self.report = WriteReport()
         self._transaction = transaction
+        self._encode = encode
         self._overwrite = mode != "add"
-        self._merges = mode == "update"
+        self._merges, self._prunes = mode == "update", mode == "mirror"
         self._on_append = on_append
         self._first_position = transaction.end
         self._first_number = transaction.state.next_number
@@ -57,8 +67,15 @@ class Upsert:
     def overwritten(self) -> Ints:
         return np.fromiter(self._replaced, np.int64, len(self._replaced))
 
-    def prune(self) -> None:
-        """Delete the documents that this call didn't name."""
+    @property
+    def written(self) -> Ints:
+        """The positions of new and overwritten rows."""
+        return np.append(self.overwritten, np.arange(self._first_position, self._transaction.end))
+
+    def finish(self) -> None:
+        """When mirroring, delete the documents that this call didn't name."""
+        if not self._prunes:
+            return
         if not self._given and not self.report.added:
             raise InputError(
                 "The source has no documents, so pruning would empty the index; nothing changed."
@@ -88,8 +105,20 @@ class Upsert:
             return False
         self._appended.append(_Appended(start, batch.places, numbered))
         self.report.added += len(batch)
+        self._store_vectors(range(start, start + len(batch)), batch)
         self._on_append(start, batch.texts)
         return True
+
+    def _store_vectors(self, positions: Sequence[int], batch: Batch) -> None:
+        if self._encode and positions:
+            vectors = self._encode(batch.texts) if batch.vectors is None else batch.vectors
+            self._transaction.store_vectors(positions, vectors)
+
+    def _has_stored_vector(self, batch: Batch, row: int, position: int) -> bool:
+        if batch.vectors is None:
+            return True
+        [stored] = self._transaction.vectors_at([position], batch.vectors.shape[1])
+        return _are_same(stored, batch.vectors[row])
 
     def _numbers(self, wanted: int, reserved: Container[object], look: bool) -> list[str]:
         state = self._transaction.state
@@ -118,7 +147,9 @@ class Upsert:
                 metadata[row] = merged_metadata(old, metadata[row], batch.places, row)
             if earlier == row:
                 continue
-            same_text = batch.texts[earlier] == batch.texts[row]
+            same_text = batch.texts[earlier] == batch.texts[row] and (
+                batch.vectors is None or _are_same(batch.vectors[earlier], batch.vectors[row])
+            )
             if same_text and same_metadata(metadata[earlier], metadata[row]):
                 self.report.unchanged += 1
             elif self._overwrite:
@@ -135,17 +166,26 @@ class Upsert:
             position, _, text, old_metadata = stored[key]
             if self._give_way(position, chosen):
                 new.append(row)
-            elif text == batch.texts[row] and same_metadata(old_metadata, metadata[row]):
+            elif (
+                text == batch.texts[row]
+                and same_metadata(old_metadata, metadata[row])
+                and self._has_stored_vector(batch, row, position)
+            ):
                 self.report.unchanged += 1
                 self._note_given(position)
             else:
                 self._count_replacement(position, key, batch.places[row])
                 changed[position] = row
         if changed:
-            if any(
-                stored[str(batch.ids[row])].text != batch.texts[row] for row in changed.values()
-            ):
+            reworded = {
+                position: row
+                for position, row in changed.items()
+                if stored[str(batch.ids[row])].text != batch.texts[row]
+            }
+            if reworded:
                 _check_guess(batch, list(stored.values()))
+            renewed = reworded if batch.vectors is None else changed
+            self._store_vectors(list(renewed), batch.take(list(renewed.values())))
             texts = [batch.texts[row] for row in changed.values()]
             self._transaction.overwrite(
                 list(changed), texts, [metadata[r] for r in changed.values()]
@@ -188,6 +228,10 @@ class Upsert:
 
     def _origin(self, position: int) -> _Appended:
         return self._appended[bisect_right(self._appended, position, key=lambda a: a.start) - 1]
+
+
+def _are_same(vector: Floats, other: Floats) -> bool:
+    return bool(np.abs(vector - other).max() <= 1e-6)  # normalising again can change the last bit
 
 
 def _check_guess(batch: Batch, stored: list[Row]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Container
 
 from vecsearch.duplicates import tokens
 from vecsearch.duplicates.alignment import AFTER, INSIDE, Alignment, Gap
-from vecsearch.duplicates.lexicon import common_words
 from vecsearch.duplicates.reasons import change
 from vecsearch.duplicates.vetoes.base import (
     WORDING,
@@ -13,6 +12,7 @@ from vecsearch.duplicates.vetoes.base import (
     gaps_with,
 )
 from vecsearch.text import word_classes
+from vecsearch.text.english import common_words
 
 _LONGEST_LABEL = 4  # tokens
 

@@ -1,4 +1,4 @@
-"""What the judge knows of English words: how common each is, and which are near spellings."""
+"""What is known of English words: how common each is, and which are near spellings."""
 
 import math
 import unicodedata
