@@ -9,6 +9,7 @@ from benchmarks import (
     analysis,
     building,
     deduplicating,
+    distilling,
     encoding,
     quality,
     querying,
@@ -31,6 +32,9 @@ SECTIONS = {
     "stress": stress.run,
 }
 ON_REQUEST = {
+    "distilling": distilling.run,
+    "distilled-quality": distilling.run_quality,
+    "languages": distilling.run_languages,
     "large-model": encoding.run_large_model,
     "scale": scale.run,
     "dask": scale.run_dask,

@@ -3,8 +3,9 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,10 +37,14 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
     ):
         scores = list(evaluate(data / f"pairs/{file}.tsv", rerank=rerank).scores.values())
         yield Figure(name + how, 100 * scores[rerank], targets[rerank])
-    yield Figure("BANKING77, top hit" + how, _banking(data, rerank), (88.3, 92)[rerank])
-    for mode in ("hybrid",) if rerank else ("vector", "keyword", "hybrid"):
-        target = (38.5, 41)[rerank] if mode == "hybrid" else None
-        yield Figure(f"Cranfield, nDCG@10, {mode}{how}", _cranfield(data, mode, rerank), target)
+    stored, asked = banking(data)
+    with scratch_index(stored) as index:
+        yield Figure("BANKING77, top hit" + how, top_hit(index, asked, rerank), (88.3, 92)[rerank])
+    with scratch_index(data / "retrieval/cranfield/docs.tsv") as index:
+        for mode in ("hybrid",) if rerank else ("vector", "keyword", "hybrid"):
+            target = (38.5, 41)[rerank] if mode == "hybrid" else None
+            score = cranfield(index, data, mode, rerank)
+            yield Figure(f"Cranfield, nDCG@10, {mode}{how}", score, target)
     # The judge was fitted on these two sets, so they only show that the product applies it.
     for match, found, false in _QUORA_FLOORS[rerank]:
         shares = _merges(data / "pairs/quora_a.tsv", match, rerank)
@@ -51,38 +56,46 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
         yield Figure("And % of different pairs merged", shares["different"], most=1)
         shares = _merges(data / "pairs/paws_dev.tsv")
         yield Figure("PAWS, % of different pairs merged", shares["0"], most=4)
+        for language, least in (("en", 78.8), ("de", 67.3), ("zh", 68)):
+            yield Figure(f"STS-B test in an index, {language}", _indexed_sts(data, language), least)
         yield Figure("SMS spam, % right with trained vectors", _spam(data), 97)
 
 
-def _banking(data: Path, rerank: bool) -> float:
-    from vecsearch import Index, read
+@contextmanager
+def scratch_index(documents: Any, **options: Any) -> Iterator[Any]:
+    from vecsearch import Index
 
-    queries = list(read(data / "labelled/banking77_test.tsv"))
     with (
         tempfile.TemporaryDirectory() as folder,
-        Index.create(folder, read(data / "labelled/banking77_train.tsv")) as index,
+        Index.create(folder, documents, **options) as made,
     ):
-        results = index.search_many([query.text for query in queries], k=1, rerank=rerank)
+        yield made
+
+
+def banking(data: Path) -> list[list[Any]]:
+    """The documents and the queries."""
+    from vecsearch import read
+
+    return [list(read(data / f"labelled/banking77_{part}.tsv")) for part in ("train", "test")]
+
+
+def top_hit(index: Any, queries: list[Any], rerank: bool = False) -> float:
+    """How often it has the query's label."""
+    results = index.search_many([query.text for query in queries], k=1, rerank=rerank)
     return 100 * np.mean(
         [hits[0].metadata == q.metadata for q, hits in zip(queries, results, strict=True)]
     )
 
 
-def _cranfield(data: Path, mode: str, rerank: bool) -> float:
-    from vecsearch import Index, read
+def cranfield(index: Any, data: Path, mode: str, rerank: bool = False) -> float:
+    from vecsearch import read
 
     source, relevant = data / "retrieval/cranfield", defaultdict(set)
-    for query, document, grade in map(
-        str.split, (source / "qrels.tsv").read_text().splitlines()[1:]
-    ):
+    for query, document, grade in map(str.split, lines_of(source / "qrels.tsv")[1:]):
         if int(grade) > 0:
             relevant[query].add(document)
     queries, gains = list(read(source / "queries.tsv")), 1 / np.log2(np.arange(10) + 2)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Index.create(folder, read(source / "docs.tsv")) as index,
-    ):
-        results = index.search_many([query.text for query in queries], mode=mode, rerank=rerank)
+    results = index.search_many([query.text for query in queries], mode=mode, rerank=rerank)
     return 100 * np.mean(
         [
             gains[: len(hits)]
@@ -91,6 +104,17 @@ def _cranfield(data: Path, mode: str, rerank: bool) -> float:
             for query, hits in zip(queries, results, strict=True)
         ]
     )
+
+
+def _indexed_sts(data: Path, language: str) -> float:
+    """With the model of a default index of all the sentences."""
+    from scipy.stats import spearmanr
+
+    left, right, labels = zip(
+        *labelled_pairs(data / f"pairs/stsb_{language}_test.tsv"), strict=True
+    )
+    with scratch_index(left + right) as index:
+        return 100 * spearmanr(index.encoder.score_pairs(left, right), np.array(labels, float))[0]
 
 
 def labelled_pairs(path: Path) -> list[list[str]]:

@@ -43,6 +43,28 @@ def tiny_encoder(dim=32):
     return table_encoder(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), dim)))
 
 
+class WholeTexts:
+    """A caller's own model, whose vectors an index has to store. It notes what it reads."""
+
+    def __init__(self, dim=32):
+        self.table, self.read = tiny_encoder(dim), []
+
+    def encode(self, texts):
+        self.read += texts
+        return 3 * self.table.encode(texts)
+
+
+def model_of_kind(kind, dim=32):
+    return WholeTexts(dim) if kind == "stored" else tiny_encoder(dim)
+
+
+def reopened(path):
+    """With its model given again, if that was `WholeTexts`."""
+    with Index.open(path) as index:
+        encoder = index.encoder
+    return Index.open(path, model=WholeTexts(encoder.dim) if encoder.name == "WholeTexts" else None)
+
+
 def made_up_texts(count, seed=0, words=WORDS, length=(3, 9)):
     draw = random.Random(seed)
     return [" ".join(draw.choices(words, k=draw.randint(*length))) for _ in range(count)]
@@ -100,6 +122,12 @@ def scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def tiny():
     return tiny_encoder()
+
+
+@pytest.fixture(params=["averaged", "stored"])
+def kind(request):
+    """Whether an index makes its vectors again from the texts, or keeps them."""
+    return request.param
 
 
 @pytest.fixture

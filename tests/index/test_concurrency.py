@@ -3,18 +3,19 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import WORDS, made_up_texts
+from conftest import WORDS, made_up_texts, model_of_kind, reopened
 
 from vecsearch import Document, Index
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 
 
-def test_a_search_never_mixes_two_revisions(tiny, small_segments):
+def test_a_search_never_mixes_two_revisions(tiny, kind, small_segments):
     def generation(number):
         return [Document(f"{WORDS[0]} {WORDS[number]}", str(n), {"g": number}) for n in range(50)]
 
-    index, done = Index.create("index", generation(1), model=tiny), threading.Event()
+    model = model_of_kind(kind)
+    index, done = Index.create("index", generation(1), model=model), threading.Event()
 
     def write():
         try:
@@ -22,7 +23,7 @@ def test_a_search_never_mixes_two_revisions(tiny, small_segments):
                 index.update(generation(number))
                 index.add([Document(WORDS[399], metadata={"g": 0})])
                 if number % 10 == 0:
-                    index.reencode(tiny)
+                    index.reencode(model)
                     index.compact()
         finally:
             done.set()
@@ -34,18 +35,18 @@ def test_a_search_never_mixes_two_revisions(tiny, small_segments):
             assert len(hits) == 50
             [(text, score, number)] = {(hit.text, hit.score, hit.metadata["g"]) for hit in hits}
             assert text.endswith(WORDS[number])
-            assert score == tiny.score_pairs([WORDS[0]], [text])[0]
+            assert score == pytest.approx(tiny.score_pairs([WORDS[0]], [text])[0], abs=2e-6)
             assert number >= seen
             seen = number
 
     with ThreadPoolExecutor(4) as pool:
-        readers = [(index, "vector"), (index, "keyword"), (Index.open("index"), "hybrid")]
+        readers = [(index, "vector"), (index, "keyword"), (reopened("index"), "hybrid")]
         for task in [pool.submit(write), *(pool.submit(read, *reader) for reader in readers)]:
             task.result()
 
 
-def test_readers_are_not_held_up_and_writers_wait(tiny):
-    index = Index.create("index", [WORDS[0]], model=tiny)
+def test_readers_are_not_held_up_and_writers_wait(kind):
+    index = Index.create("index", [WORDS[0]], model=model_of_kind(kind))
     inside, release = threading.Event(), threading.Event()
 
     def slowly():
@@ -58,7 +59,7 @@ def test_readers_are_not_held_up_and_writers_wait(tiny):
         inside.wait(30)
         second = pool.submit(index.add, ["second"])
         next(index.path.glob("*.faiss")).unlink()  # even a reader that must rebuild
-        assert len(Index.open("index").search(WORDS[0])) == len(index) == 1
+        assert len(reopened("index").search(WORDS[0])) == len(index) == 1
         assert not second.done()
         release.set()
         assert (first.result().added, second.result().numbered[0]) == (600, 602)
@@ -73,8 +74,8 @@ def work(index, worker):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_processes_write_and_read_one_index(tiny, small_segments, method):
-    index = Index.create("index", made_up_texts(3000, seed=999), model=tiny)
+def test_processes_write_and_read_one_index(kind, small_segments, method):
+    index = Index.create("index", made_up_texts(3000, seed=999), model=model_of_kind(kind))
     index.search_many(made_up_texts(600))  # starts threads, and leaves a connection open
     unfinished = iter(index)
     next(unfinished)

@@ -4,11 +4,22 @@ import shutil
 import signal
 import sqlite3
 from contextlib import closing
-from itertools import count
+from functools import partial
+from itertools import count, product
 from pathlib import Path
 
 import pytest
-from conftest import WORDS, brute_force, contents, made_up_texts, python, tiny_encoder, write
+from conftest import (
+    WORDS,
+    brute_force,
+    contents,
+    made_up_texts,
+    model_of_kind,
+    python,
+    reopened,
+    tiny_encoder,
+    write,
+)
 
 from vecsearch import Document, Index, errors
 from vecsearch.neighbors import vectors
@@ -19,38 +30,42 @@ MODEL = tiny_encoder(8)
 
 
 def on_index(change):
-    def run():
-        with Index.open("index") as index:
-            change(index)
+    def run(kind):
+        with reopened("index") as index:
+            change(index, kind)
 
     return run
 
 
+def build(dim, **options):
+    return lambda kind: Index.create(
+        "index", MORE, model=model_of_kind(kind, dim), **options
+    ).close()
+
+
+CHANGED = [Document(text, str(n)) for n, text in enumerate(MORE, 30)]
 WRITES = {
-    "build": lambda: Index.create("index", MORE, model=MODEL).close(),
-    "replace": lambda: Index.create("index", MORE, model=tiny_encoder(4), replace=True).close(),
-    "add one": on_index(lambda index: index.add(MORE[:1])),
-    "add many": on_index(lambda index: index.add(MORE)),
-    "update": on_index(
-        lambda index: index.update(
-            [Document(t, str(n)) for n, t in enumerate(MORE, 30)], prune=True
-        )
-    ),
-    "delete": on_index(lambda index: index.delete(map(str, range(1, 40)))),
-    "compact": on_index(Index.compact),
-    "reencode": on_index(lambda index: index.reencode(tiny_encoder(4))),
+    "build": build(8),
+    "replace": build(4, replace=True),
+    "add one": on_index(lambda index, kind: index.add(MORE[:1])),
+    "add many": on_index(lambda index, kind: index.add(MORE)),
+    "update": on_index(lambda index, kind: index.update(CHANGED, prune=True)),
+    "delete": on_index(lambda index, kind: index.delete(map(str, range(1, 40)))),
+    "compact": on_index(lambda index, kind: index.compact()),
+    "reencode": on_index(lambda index, kind: index.reencode(model_of_kind(kind, 4))),
 }
 
 
 def observed():
     """All that a user can see of the index, once it has proved sound; None if there is none."""
     try:
-        index = Index.open("index")
+        index = reopened("index")
     except errors.IndexNotFoundError:
         return None
     with index:
         assert index.check() == []
-        return list(index), index.search(FIRST[0], mode="hybrid"), index.encoder.dim
+        documents = [document.as_dict() for document in index.documents(vectors=True)]
+        return documents, index.search(FIRST[0], mode="hybrid")
 
 
 def fail_at(step, patch, fail):
@@ -111,9 +126,15 @@ def attempt(change, step, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-@pytest.mark.parametrize("fault", ["kill", "full disk", "ctrl-c"])
+@pytest.mark.parametrize(
+    ("kind", "fault"),
+    [*product(["averaged", "stored"], ["kill", "full disk"]), ("averaged", "ctrl-c")],
+)
 @pytest.mark.parametrize("name", WRITES)
-def test_a_failure_at_any_step_leaves_all_or_nothing(name, fault, small_segments, monkeypatch):
+def test_a_failure_at_any_step_leaves_all_or_nothing(
+    name, kind, fault, small_segments, monkeypatch
+):
+    change = partial(WRITES[name], kind)
     monkeypatch.setattr(vectors, "_TRAINING_ROWS", 64)
 
     def reset():
@@ -121,20 +142,20 @@ def test_a_failure_at_any_step_leaves_all_or_nothing(name, fault, small_segments
         if name != "build":
             shutil.copytree("original", "index")
 
-    with Index.create("original", FIRST, model=MODEL) as index:
+    with Index.create("original", FIRST, model=model_of_kind(kind, 8)) as index:
         index.delete("3")
     reset()
     before = observed()
-    WRITES[name]()
+    change()
     after = observed()
     for step in count(1):
         reset()
-        returned, reached = attempt(WRITES[name], step, fault)
+        returned, reached = attempt(change, step, fault)
         state = observed()
         assert state == after if returned else state in (before, after), step
         if not reached:
             break
-        with Index.open("index") if state else Index.create("index", model=MODEL) as index:
+        with reopened("index") if state else Index.create("index", model=MODEL) as index:
             index.add(["the next write clears up"])
             assert len(list(Path("index").glob("model-*"))) == 1
             assert not list(Path("index").glob(".*"))

@@ -5,17 +5,16 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import WORDS, brute_force, made_up_texts, tiny_encoder
+from conftest import WORDS, brute_force, made_up_texts, model_of_kind, reopened
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from vecsearch import Document, Index
+from vecsearch import Document, Encoder, Index
 from vecsearch.errors import ConflictError
 from vecsearch.index import segment_updater, segments
 from vecsearch.neighbors import vectors
 
-MODEL = tiny_encoder()
 TEXTS = st.lists(st.sampled_from([*WORDS[:8], "unknown"]), max_size=3).map(" ".join)
 IDS = st.integers(1, 30).map(str)
 GROUPS = st.integers(0, 3)
@@ -25,11 +24,12 @@ DOCUMENTS = st.lists(
 
 
 class Machine(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, kind):
         super().__init__()
+        self.model = Encoder.load(model_of_kind(kind))
         self.folder = Path(tempfile.mkdtemp(), "index")
-        self.index = Index.create(self.folder, model=MODEL)
-        self.watcher = Index.open(self.folder)
+        self.index = Index.create(self.folder, model=self.model)
+        self.watcher = reopened(self.folder)
         self.stored = {}
 
     def teardown(self):
@@ -95,7 +95,7 @@ class Machine(RuleBasedStateMachine):
         if compact:
             self.index.compact()
         self.index.close()
-        self.index = Index.open(self.folder)
+        self.index = reopened(self.folder)
         for path in sorted(self.folder.glob("*.faiss"), key=lambda p: p.stat().st_size)[
             :lose_a_file
         ]:
@@ -106,14 +106,14 @@ class Machine(RuleBasedStateMachine):
     def search(self, query, least, k):
         allowed = {key: d.text for key, d in self.stored.items() if d.metadata["g"] >= least}
         where = {"g": {"$gte": least}} if least else None
-        expected = brute_force(MODEL, allowed, query, k)
+        expected = brute_force(self.model, allowed, query, k)
         assert [
             (h.id, h.score) for h in self.index.search(query, k, where=where, exact=True)
         ] == expected
         hits = self.watcher.search(query, k, where=where)
         assert len(hits) == len(expected)
         assert {(hit.id, hit.score) for hit in hits} <= set(
-            brute_force(MODEL, allowed, query, 2 * k + 10)
+            brute_force(self.model, allowed, query, 2 * k + 10)
         )
         having = {key for key, text in allowed.items() if set(text.split()) & set(query.split())}
         assert {
@@ -127,12 +127,17 @@ class Machine(RuleBasedStateMachine):
         assert len(self.watcher.search(WORDS[0], 10**6, where={"g": {"$gte": 0}})) == searchable
 
 
-@pytest.mark.parametrize("kind", ["exact", "compressed"])
-def test_an_index_behaves_as_a_dictionary(kind, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "search"),
+    [("averaged", "exact"), ("averaged", "compressed"), ("stored", "compressed")],
+)
+def test_an_index_behaves_as_a_dictionary(kind, search, monkeypatch):
     monkeypatch.setattr(segment_updater, "LOOSE_ROWS", 6)
-    if kind == "compressed":
+    if search == "compressed":
         monkeypatch.setattr(segments, "EXACT_INDEX_ROWS", 10)
         monkeypatch.setattr(segments, "FLAT_SEGMENT_ROWS", 5)
         monkeypatch.setattr(segments, "SEGMENT_BYTES", 256 * 600)
         monkeypatch.setattr(vectors, "_TRAINING_ROWS", 256)
-    run_state_machine_as_test(Machine, settings=settings(max_examples=25, stateful_step_count=25))
+    run_state_machine_as_test(
+        lambda: Machine(kind), settings=settings(max_examples=25, stateful_step_count=25)
+    )

@@ -15,7 +15,7 @@ from vecsearch.encoding.encoder import Encoder
 from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.errors import ModelError, StorageError
 from vecsearch.models import vocabulary
-from vecsearch.models.model import Model
+from vecsearch.models.model import DAMPING, Model
 from vecsearch.models.sentence_models import tokenizer_json_of
 from vecsearch.models.static_models import inspect_tokenizer
 from vecsearch.runtime.arrays import Array, sample_of, slices
@@ -89,7 +89,7 @@ def _table(teacher: SentenceEncoder, tokenizer: Any, description: bytes) -> Mode
         "rows": rows,
     }
     name = f"the vocabulary of {teacher.name.rpartition('/')[2]}"
-    return Model(name, "tokenizer", table, arrays, settings=settings)
+    return Model(name, "tokenizer", table, arrays, "damped", settings | DAMPING)
 
 
 def _spread_and_weigh(table: Array) -> None:

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-from vecsearch.errors import IndexDamagedError
 from vecsearch.index.segment_updater import SegmentUpdater
 from vecsearch.index.stored_model import StoredModel
 from vecsearch.index.vector_check import vector_problems
@@ -33,11 +32,7 @@ def _derived_problems(snapshot: Snapshot, model: StoredModel) -> list[str]:
     model.verify(snapshot.state)
     for _ in snapshot.metadata_at(snapshot.positions()):
         pass  # decoding is the check
-    source = model.vectors(snapshot.state)
-    try:
-        return vector_problems(snapshot, source)
-    except IndexDamagedError:
-        return ["The list of vector files is damaged."]
+    return vector_problems(snapshot, model.vectors(snapshot.state))
 
 
 def compact(database: Database, model: StoredModel) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vecsearch.errors import IndexDamagedError
 from vecsearch.index.document_vectors import DocumentVectors
 from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
 from vecsearch.neighbors.vectors import SearchableVectors
@@ -14,15 +15,21 @@ _TOLERANCE = 0.5 / 127 + 1e-4  # of one-byte rounding, as a share of the largest
 
 
 def vector_problems(snapshot: Snapshot, source: DocumentVectors) -> list[str]:
+    try:
+        home = snapshot.connection.folder
+        files = [(s, folder.data_file(home, s.name)) for s in snapshot.segments()]
+    except IndexDamagedError:
+        return ["The list of vector files is damaged."]
     problems = []
     changed = snapshot.changes()
     covered = [snapshot.positions(among=changed)]
     stored = snapshot.positions()
+    for _ in source.at(snapshot, covered[0]):
+        pass  # these are in no file yet, and a stored vector could be missing
     with progress("Checking vectors", len(stored)) as advance:
-        for segment in snapshot.segments():
+        for segment, path in files:
             rows = np.flatnonzero(segment.live & ~np.isin(segment.positions, changed))
             covered.append(segment.positions[rows])
-            path = folder.data_file(snapshot.connection.folder, segment.name)
             try:
                 file = VectorFile(path, segment.checksum, len(segment.positions), source.dim)
             except VectorFileError as error:

@@ -1,13 +1,13 @@
 """Models that read whole texts: ONNX files, sentence-transformers, and callers' own objects."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
-from numpy.typing import ArrayLike
-
+from vecsearch.documents import Vector
 from vecsearch.errors import MissingExtraError, ModelError
 from vecsearch.models.transformer import Transformer
 from vecsearch.runtime.extras import require
@@ -19,7 +19,7 @@ class SentenceModel(Protocol):
     If it has `encode_query` or `encode_document`, as sentence-transformers has, those are used.
     """
 
-    def encode(self, texts: list[str], /) -> ArrayLike:
+    def encode(self, texts: list[str], /) -> Iterable[Vector]:
         """An array of shape (texts, dim), or what numpy can make one of."""
 
 
@@ -41,10 +41,10 @@ class TorchModel:
     def tokenizer(self) -> Any:
         return self._model.tokenizer
 
-    def encode(self, texts: list[str]) -> ArrayLike:
+    def encode(self, texts: list[str]) -> Iterable[Vector]:
         return self._model.encode_document(texts, show_progress_bar=False)
 
-    def encode_query(self, texts: list[str]) -> ArrayLike:
+    def encode_query(self, texts: list[str]) -> Iterable[Vector]:
         return self._model.encode_query(texts, show_progress_bar=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
