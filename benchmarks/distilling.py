@@ -88,5 +88,5 @@ def _first_sentences(data: Path, language: str) -> list[str]:
 
 
 def _found(index: Any, originals: dict[str, str]) -> float:
-    results = zip(index.search_many(originals, k=1), originals.values(), strict=True)
+    results = zip(index.search_many(list(originals), k=1), originals.values(), strict=True)
     return 100 * np.mean([[hit.text for hit in hits] == [original] for hits, original in results])

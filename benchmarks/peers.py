@@ -44,11 +44,22 @@ def model2vec(folder: str | Path) -> Any:
 
 
 def lance_build(model: str, texts: str, folder: str, extras: str = "") -> None:
+    _lance_table(model, lines_of(Path(texts)), folder, extras)
+
+
+def lance_passages(model: str, files: str, folder: str) -> None:
+    from semantic_text_splitter import MarkdownSplitter
+
+    texts = [path.read_text() for path in sorted(Path(files).rglob("*.md"))]
+    passages = MarkdownSplitter(1500).chunk_all(texts)  # on all cores
+    _lance_table(model, [passage for own in passages for passage in own], folder, "keywords")
+
+
+def _lance_table(model: str, items: list[str], folder: str, extras: str) -> None:
     import lancedb
     import pyarrow as pa
     from lancedb.index import FTS, BTree, IvfPq
 
-    items = lines_of(Path(texts))
     vectors = model2vec(model).encode(items)
     columns = {
         "id": pa.array(range(len(items))),
@@ -143,5 +154,5 @@ def _write_lines(path: str, lines: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    jobs = (lance_build, lance_query, chroma_build, semhash_dedupe, minhash_dedupe)
+    jobs = (lance_build, lance_passages, lance_query, chroma_build, semhash_dedupe, minhash_dedupe)
     {job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])

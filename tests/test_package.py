@@ -13,7 +13,7 @@ PACKAGE = Path(vecsearch.__file__).parent
 LAYERS = [
     {"errors", "option_values", "index_files", "limits", "documents", "__version__"},
     {"runtime", "results"},
-    {"arguments", "own_vectors"},
+    {"arguments", "citations", "own_vectors"},
     {"text", "batches"},
     {"filters", "models", "neighbors", "store"},
     {"encoding"},

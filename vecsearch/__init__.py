@@ -23,7 +23,15 @@ if TYPE_CHECKING:
     from vecsearch.models.sentence_models import SentenceModel
     from vecsearch.models.training import TrainingOptions, train
     from vecsearch.readers.source import Source, read
-    from vecsearch.results import Agreement, Explanation, Hit, IndexInfo, Match, WriteReport
+    from vecsearch.results import (
+        Agreement,
+        Explanation,
+        Hit,
+        IndexInfo,
+        Match,
+        Snippet,
+        WriteReport,
+    )
     from vecsearch.search.request import SearchOptions
 
 # Loaded on first use, so that `vecsearch --help` imports no numerical library.
@@ -45,7 +53,7 @@ _HOMES = {
     "models.reranker": ["Reranker", "RerankerLike"],
     "models.training": ["TrainingOptions", "train"],
     "readers.source": ["Source", "read"],
-    "results": ["Agreement", "Explanation", "Hit", "IndexInfo", "Match", "WriteReport"],
+    "results": ["Agreement", "Explanation", "Hit", "IndexInfo", "Match", "Snippet", "WriteReport"],
     "search.request": ["SearchOptions"],
 }
 
@@ -74,6 +82,7 @@ __all__ = [
     "RerankerLike",
     "SearchOptions",
     "SentenceModel",
+    "Snippet",
     "Source",
     "StoredDuplicates",
     "TrainingOptions",

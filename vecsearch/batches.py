@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -11,13 +12,14 @@ import numpy as np
 
 from vecsearch import limits
 from vecsearch.arguments import has_surrogate
+from vecsearch.citations import context_of
 from vecsearch.documents import Document, Vectors
 from vecsearch.errors import InputError, LimitError
 from vecsearch.own_vectors import as_matrix, check_one_each, unit_rows
 from vecsearch.runtime.arrays import Floats, widened
 from vecsearch.runtime.feedback import excerpt
 
-BATCH_ROWS = 8_000  # four values a row fit one SQLite statement
+BATCH_ROWS = 6_500  # five values a row fit one SQLite statement
 BATCH_CHARACTERS = 4_000_000
 NO_METADATA = "{}"
 
@@ -44,6 +46,8 @@ class Batch:
     metadata: list[str] | None = None  # JSON objects
     guessed_column: str | None = None  # where the texts were taken from, if nobody said
     vectors: Floats | None = None  # of unit length
+    # Ids of files, and of rows that were cut into passages, of which the write gives all there is.
+    wholes: Mapping[str, bool] = field(default_factory=dict)  # and whether each is in passages
 
     @classmethod
     def checked(
@@ -77,6 +81,15 @@ class Batch:
             vectors=None if self.vectors is None else self.vectors[list(rows)],
         )
 
+    @cached_property
+    def contexts(self) -> list[str] | None:
+        """None if there is no passage among the rows."""
+        return contexts_of(self.metadata or ())
+
+    @property
+    def ranked_texts(self) -> list[str]:
+        return with_contexts(self.contexts, self.texts)
+
     def decoded_metadata(self) -> list[dict[str, Any]]:
         return decode_all(self.metadata or [NO_METADATA] * len(self))
 
@@ -84,6 +97,17 @@ class Batch:
         nothing = [None] * len(self)
         vectors = nothing if self.vectors is None else self.vectors
         return map(Document, self.texts, self.ids or nothing, self.decoded_metadata(), vectors)
+
+
+def contexts_of(metadata: Sequence[str]) -> list[str] | None:
+    if 'headings":' not in "".join(metadata):
+        return None
+    contexts = list(map(context_of, decode_all(metadata)))
+    return contexts if any(contexts) else None
+
+
+def with_contexts(contexts: list[str] | None, texts: list[str]) -> list[str]:
+    return list(map(str.__add__, contexts, texts)) if contexts else texts
 
 
 def with_vectors(batches: Iterable[Batch], vectors: Vectors | None) -> Iterator[Batch]:

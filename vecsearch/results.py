@@ -25,10 +25,13 @@ class Explanation:
     rest: float
     unknown: list[str]  # words of either text that the model doesn't know
 
-    def strongest(self) -> list[WordMatch]:
-        """The few matches that stand out."""
-        bar = max([0.02, *(match.score / 8 for match in self.matches[:1])])
-        return [match for match in self.matches[:8] if match.score >= bar]
+
+@dataclass(slots=True)
+class Snippet:
+    """The two or three lines of a hit that match best."""
+
+    text: str
+    line: int | None  # where it starts in a passage's file
 
 
 @dataclass(slots=True)
@@ -44,6 +47,8 @@ class Hit:
     rerank_score: float | None = None
     duplicates: int | None = None
     explanation: Explanation | None = None
+    matched: list[str] | None = None  # its words that match the query, as they are written
+    snippet: Snippet | None = None
 
     def as_dict(self) -> dict[str, object]:
         """The hit as the command line and the server give it in JSON."""
@@ -53,11 +58,13 @@ class Hit:
             "text": self.text,
             "metadata": self.metadata,
         }
-        for name in ("keyword_score", "hybrid_score", "rerank_score", "duplicates"):
+        for name in ("keyword_score", "hybrid_score", "rerank_score", "duplicates", "matched"):
             if (value := getattr(self, name)) is not None:
                 shown[name] = value
         if self.explanation:
             shown["explanation"] = asdict(self.explanation)
+        if self.snippet:
+            shown["snippet"] = asdict(self.snippet)
         return shown
 
 
@@ -87,6 +94,7 @@ class WriteReport:
     superseded: int = 0  # rows of an update whose id came again later
     without_known_words: int = 0
     skipped: list[Match] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)  # why each such file was left out
     numbered: range = range(0)  # new ids were taken from here, passing over any in use
 
 
@@ -112,6 +120,7 @@ class IndexInfo(TypedDict):
     dimensions: int
     weighting: str
     search: str  # "exact" or "compressed"
+    mode: str  # of a search that names none
     revision: int
     format_version: int
     bytes: int

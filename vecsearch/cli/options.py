@@ -18,6 +18,7 @@ from vecsearch.option_values import (
     FORMATS,
     IGNORABLES,
     MATCH_LEVELS,
+    PASSAGE_SIZE,
     SPLITS,
     WEIGHTINGS,
 )
@@ -101,7 +102,21 @@ input_options = _group(
         callback=negated,
         help="The first row is data; columns are named 1, 2...",
     ),
-    click.Option(["--split"], type=_choice(SPLITS), help="Cut documents into passages."),
+    click.Option(
+        ["--split"],
+        type=_choice(SPLITS),
+        help="How to cut documents. [default: an index cuts whole files into passages]",
+    ),
+    click.Option(
+        ["--passage-size"],
+        type=POSITIVE,
+        metavar="N",
+        help=f"The most characters in a passage. [default: {PASSAGE_SIZE}]",
+    ),
+    click.Option(
+        ["--include"], multiple=True, metavar="GLOB", help="Read only these files of a folder."
+    ),
+    click.Option(["--exclude"], multiple=True, metavar="GLOB", help="Leave these out."),
     click.Option(
         ["--table", "--sheet", "table"], metavar="NAME", help="A SQLite table, or a sheet."
     ),

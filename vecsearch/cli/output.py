@@ -62,7 +62,7 @@ def say(line: str = "", **style: Any) -> None:
     click.secho(printable(line), **style)
 
 
-def print_table(rows: list[Record]) -> None:
+def print_table(rows: list[Record], full: bool = False) -> None:
     """Numbers line up on the right. On a terminal, the last column wraps to fit.
 
     rich's tables would add 0.09 s to a query's 0.2 s, and 0.2 s for each thousand rows.
@@ -71,7 +71,10 @@ def print_table(rows: list[Record]) -> None:
         return
     names = list(rows[0])
     on_terminal = sys.stdout.isatty()
-    cells = [names, *([_cell(row.get(name), on_terminal) for name in names] for row in rows)]
+    cells = [
+        names,
+        *([_cell(row.get(name), on_terminal and not full) for name in names] for row in rows),
+    ]
     widths = [max(_width(line[i]) for line in cells) for i in range(len(names))]
     numeric = [any(type(row.get(name)) in (int, float) for row in rows) for name in names]
     indent = sum(widths[:-1]) + 2 * (len(names) - 1)
@@ -105,38 +108,6 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
-
-
-def print_documents(rows: list[Record]) -> None:
-    """Hits or documents, with any metadata and explanation on lines under the text."""
-    from vecsearch.writers.tables import as_cell
-
-    lines: list[Record] = []
-    for row in rows:
-        scores = {k.removesuffix("_score"): v for k, v in row.items() if k.endswith("score")}
-        others = {k: row[k] for k in ("duplicates", "id") if k in row}
-        lines.append(scores | others | {"text": row["text"]})
-        if row["metadata"]:
-            lines.append(
-                {
-                    "text": "· "
-                    + " · ".join(f"{k}: {as_cell(v)}" for k, v in row["metadata"].items())
-                }
-            )
-        lines += [{"text": line} for line in _explained(row)]
-    print_table(lines)
-
-
-def _explained(hit: Record) -> list[str]:
-    if not (explanation := hit.get("explanation")):
-        return []
-    shown = [match for match in explanation["matches"][:6] if match["score"] >= 0.005]
-    terms = [f"{match['query']} ~ {match['document']} {match['score']:+.3f}" for match in shown]
-    terms.append(f"other pairs {hit['score'] - sum(match['score'] for match in shown):+.3f}")
-    unknown = (
-        ["? unknown words: " + ", ".join(explanation["unknown"])] if explanation["unknown"] else []
-    )
-    return ["= " + ", ".join(terms), *unknown]
 
 
 def human_size(size: float) -> str:

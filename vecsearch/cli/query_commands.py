@@ -1,11 +1,13 @@
 """Commands that read an index."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import click
 
 from vecsearch.cli import options, output
+from vecsearch.cli.hits import print_documents, print_hits
 from vecsearch.cli.index_names import home, index_names
 from vecsearch.cli.options import InputOptions, open_index
 from vecsearch.cli.output import Record
@@ -31,11 +33,13 @@ _HIT_COLUMNS = ("id", "score", "text")
 @click.option(
     "--mode",
     type=click.Choice(MODES),
-    default="vector",
-    help="By meaning, by words, or both. [default: vector]",
+    help="By meaning, by words, or both. [default: hybrid for passages, else vector]",
 )
 @click.option("--exact", is_flag=True, help="Guarantee the true top k on a large index.")
 @click.option("--explain", is_flag=True, help="Show which words matched, and by how much.")
+@click.option("--one-per-file", is_flag=True, help="Keep only the best passage of each file.")
+@click.option("--full", is_flag=True, help="Show each hit's whole text.")
+@click.option("--highlight", is_flag=True, help="Add the matching words and best lines to JSON.")
 @click.option("--collapse", is_flag=True, help="Fold near-duplicate hits into one.")
 @options.judging_options
 @options.rerank_options
@@ -50,6 +54,7 @@ def query(
     like: str | None,
     source: str | None,
     vectors: str | None,
+    full: bool,
     inputs: InputOptions,
     form: str | None,
     **search: Any,
@@ -67,13 +72,16 @@ def query(
     if vectors and like:
         raise click.UsageError("Give --like or --vectors, not both.")
     index = open_index(name)
+    search["highlight"] |= form is None and index.is_of_passages
     if words or like is not None:
         hits = (
             index.search_many([" ".join(words)], vectors=vectors, **search)[0]
             if like is None
             else index.search_like(like, **search)
         )
-        output.show_rows(form, [hit.as_dict() for hit in hits], _print_hits, _HIT_COLUMNS)
+        output.show_rows(
+            form, [hit.as_dict() for hit in hits], partial(_print_hits, full), _HIT_COLUMNS
+        )
         return
 
     def results() -> Iterator[Record]:
@@ -100,19 +108,19 @@ def query(
         )
         output.show_rows(form, rows, columns=("query", *_HIT_COLUMNS))
     else:
-        output.show_rows(form, results(), _print_results)
+        output.show_rows(form, results(), partial(_print_results, full))
 
 
-def _print_hits(hits: list[Record]) -> None:
-    output.print_documents(hits)
+def _print_hits(full: bool, hits: list[Record]) -> None:
+    print_hits(hits, full)
     if not hits:
         notify("No hits.")
 
 
-def _print_results(results: list[Record]) -> None:
+def _print_results(full: bool, results: list[Record]) -> None:
     for result in results:
         output.say(" ".join(result["query"].split()), underline=True)
-        output.print_documents(result["hits"])
+        print_hits(result["hits"], full)
         output.say("" if result["hits"] else "No hits.\n")
 
 
@@ -127,7 +135,7 @@ def get(name: str, ids: tuple[str, ...], form: str | None) -> None:
       vecsearch get faq 12 13 --json
     """
     documents = open_index(name).get_many(ids)
-    output.show_rows(form, [document.as_dict() for document in documents], output.print_documents)
+    output.show_rows(form, [document.as_dict() for document in documents], print_documents)
 
 
 @click.command()

@@ -38,6 +38,7 @@ def _summarise(index: "Index", report: "WriteReport", form: str | None) -> None:
             f"{n:,} {key.replace('_', ' ')}" for key, n in counts.items() if n or key == "added"
         ]
         parts += [f"{len(skipped):,} skipped as duplicates"] if skipped else []
+        parts += [f"{counted(len(report.unreadable), 'file')} unreadable"] * bool(report.unreadable)
         output.say(f"{', '.join(parts)}; {index.path.name} has {counted(documents, 'document')}.")
         output.print_table(
             [
@@ -57,7 +58,9 @@ def _summarise(index: "Index", report: "WriteReport", form: str | None) -> None:
     if form == "csv" and skipped:
         output.show_rows(form, skipped)
     else:
-        output.show_one(form, counts | {"skipped": skipped, "documents": documents}, for_people)
+        unreadable = {"unreadable": report.unreadable} if report.unreadable else {}
+        result = counts | {"skipped": skipped, "documents": documents} | unreadable
+        output.show_one(form, result, for_people)
 
 
 def _model_arguments(models: ModelOptions, train: bool, training: dict[str, Any]) -> dict[str, Any]:
@@ -93,11 +96,11 @@ def build(
 ) -> None:
     """Make a new index from files, folders or standard input.
 
-    Columns other than the text and the id become metadata.
+    Columns other than the text and the id become metadata. Long files are cut into passages.
 
     \b
       vecsearch build tweets tweets.csv --text body --id tweet_id
-      vecsearch build notes ~/notes --split paragraphs
+      vecsearch build kb docs/ --exclude "drafts/"
       vecsearch build faq faq.csv --distill
       vecsearch build faq faq.csv --vectors X.npy
       cat titles.txt | vecsearch build titles - --train
@@ -157,11 +160,12 @@ def update(
 ) -> None:
     """Insert or change documents by id.
 
-    Metadata keys that aren't given stay, and a JSON null removes one.
+    Metadata keys that aren't given stay, and a JSON null removes one. A source is read as it was
+    before, and a file that hasn't changed isn't read again.
 
     \b
       vecsearch update faq corrections.csv
-      vecsearch update notes ~/notes --split paragraphs --prune
+      vecsearch update kb docs/ --prune
     """
     index = open_index(name)
     _summarise(index, index.update(inputs.read(*sources), **given), form)
@@ -182,9 +186,10 @@ def delete(name: str, ids: tuple[str, ...], where: Any, form: str | None) -> Non
       vecsearch delete tweets --where "date<2020-01-01"
     """
     index = open_index(name)
-    if missing := set(ids) - {document.id for document in index.get_many(ids, missing_ok=True)}:
-        notify(f"There is no document with id {', '.join(map(excerpt, sorted(missing)[:10]))}.")
+    stored = {document.id for document in index.get_many(ids, missing_ok=True)}
     deleted, documents = index.delete(ids or None, where=where), len(index)
+    if (missing := set(ids) - stored) and deleted <= len(stored):  # or they are files of passages
+        notify(f"There is no document with id {', '.join(map(excerpt, sorted(missing)[:10]))}.")
     line = f"{deleted:,} deleted; {index.path.name} has {counted(documents, 'document')}."
     output.show_one(form, {"deleted": deleted, "documents": documents}, lambda: output.say(line))
 

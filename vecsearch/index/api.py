@@ -31,9 +31,9 @@ from vecsearch.results import Hit, IndexInfo, Match, WriteReport
 from vecsearch.runtime.arrays import sample_of
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.runtime.safe_files import StrPath
-from vecsearch.search.ranking import search
+from vecsearch.search.ranking import default_mode, search
 from vecsearch.search.request import Queries, SearchRequest
-from vecsearch.store import folder
+from vecsearch.store import folder, paths
 from vecsearch.store.database import Database
 
 if TYPE_CHECKING:  # a query has no need to load these
@@ -78,6 +78,9 @@ class Index(DocumentStore):
         replace: bool = False,
     ) -> Self:
         """Make an index, with its first documents if given; `build_report` counts them.
+
+        Whole files are cut into passages, unless `read` is given another `split`. The index
+        remembers how each source was read, and later writes read it so again.
 
         Args:
             vectors: Your own, one for each document. They are stored at unit length. A `model`
@@ -158,7 +161,10 @@ class Index(DocumentStore):
 
     @checks_options
     def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> int:
-        """Delete by id, by filter, or those that meet both. Returns how many there were."""
+        """Delete by id, by filter, or those that meet both. Returns how many there were.
+
+        A file's id stands for all its passages.
+        """
         if ids is None and where is None:
             raise UsageError("Say what to delete: ids, a filter, or both.")
         chosen = None if ids is None else as_ids(ids)
@@ -269,10 +275,12 @@ class Index(DocumentStore):
         vector: Vector | None = None,
         where: Where | None = None,
         min_score: float | None = None,
-        mode: Mode = "vector",
+        mode: Mode | None = None,
         exact: bool = False,
         rerank: RerankerLike = False,
         explain: bool = False,
+        highlight: bool = False,
+        one_per_file: bool = False,
         collapse: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
@@ -284,15 +292,19 @@ class Index(DocumentStore):
             where: A filter on the metadata, such as `{"year": {"$gte": 2020}}`.
             min_score: The lowest cosine to return.
             mode: Rank by meaning ("vector"), by words ("keyword"), or by both ("hybrid").
+                By default, it is "hybrid" in an index of passages, and otherwise "vector".
             exact: Guarantee the true top k on a large index, at the cost of a full scan.
             rerank: Let a transformer order the best hits.
             explain: Split each score into pairs of words.
+            highlight: Give each hit its `matched` words and its `snippet`.
+            one_per_file: Keep only the best passage of each file.
             collapse: Fold hits that duplicate each other into the first of them.
             match: With `collapse`, what a duplicate is. See `deduplicate`, also for `ignore`.
         """
         request = SearchRequest(
-            k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
-        )
+            k, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            collapse, match, ignore,
+        )  # fmt: skip
         queries = Queries.of(None if text is None else [text], None if vector is None else [vector])
         with self._revisions.reading() as reader:
             return search(reader, queries, request)[0]
@@ -306,18 +318,21 @@ class Index(DocumentStore):
         vectors: Vectors | None = None,
         where: Where | None = None,
         min_score: float | None = None,
-        mode: Mode = "vector",
+        mode: Mode | None = None,
         exact: bool = False,
         rerank: RerankerLike = False,
         explain: bool = False,
+        highlight: bool = False,
+        one_per_file: bool = False,
         collapse: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
     ) -> list[list[Hit]]:
         """`search` for each text, several times faster than one by one."""
         request = SearchRequest(
-            k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
-        )
+            k, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            collapse, match, ignore,
+        )  # fmt: skip
         queries = Queries.of(texts, vectors)
         with self._revisions.reading() as reader:
             return search(reader, queries, request)
@@ -330,23 +345,28 @@ class Index(DocumentStore):
         *,
         where: Where | None = None,
         min_score: float | None = None,
-        mode: Mode = "vector",
+        mode: Mode | None = None,
         exact: bool = False,
         rerank: RerankerLike = False,
         explain: bool = False,
+        highlight: bool = False,
+        one_per_file: bool = False,
         collapse: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
     ) -> list[Hit]:
         """The k other documents most like a stored one. The options are those of `search`."""
         request = SearchRequest(
-            k, where, min_score, mode, exact, rerank, explain, collapse, match, ignore
-        )
+            k, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            collapse, match, ignore,
+        )  # fmt: skip
         [request.without] = [key] = as_ids([id])
         with self._revisions.reading() as reader:
             if not (row := reader.snapshot.rows_with([key]).get(key)):
                 raise self._no_document(key)
-            return search(reader, Queries([row.text], reader.stored_vectors_of([key])), request)[0]
+            return search(
+                reader, Queries([row.ranked_text], reader.stored_vectors_of([key])), request
+            )[0]
 
     @checks_options
     def find_duplicates(
@@ -424,6 +444,12 @@ class Index(DocumentStore):
         with self._database.reading() as snapshot:
             return snapshot.state.revision
 
+    @property
+    def is_of_passages(self) -> bool:
+        """Whether most of it is passages, so that searches are hybrid by default."""
+        with self._database.reading() as snapshot:
+            return bool(snapshot.state.is_of_passages)
+
     def info(self) -> IndexInfo:
         """Its size, its model, and how it is searched."""
         with self._revisions.reading() as reader:
@@ -439,6 +465,7 @@ class Index(DocumentStore):
                 "dimensions": revision.encoder.dim,
                 "weighting": revision.encoder.weighting,
                 "search": "exact" if revision.is_exact else "compressed",
+                "mode": default_mode(reader.is_of_passages),
                 "revision": revision.number,
                 "format_version": snapshot.format_version,
                 "bytes": self.size_in_bytes,
@@ -450,7 +477,16 @@ class Index(DocumentStore):
         return folder.size_in_bytes(self.path)
 
     def _no_document(self, key: str) -> DocumentNotFoundError:
-        return DocumentNotFoundError(f"{self.path.name} has no document with id {excerpt(key)}.")
+        with self._database.reading() as snapshot:
+            passages = paths.passages_of(snapshot, [key])
+        hint = (
+            f"; that file is in passages, such as {excerpt(passages[0].id, 200)}"
+            if passages
+            else ""
+        )
+        return DocumentNotFoundError(
+            f"{self.path.name} has no document with id {excerpt(key)}{hint}."
+        )
 
     def __len__(self) -> int:
         with self._database.reading() as snapshot:

@@ -56,7 +56,7 @@ class DocumentVectors:
     def of(self, snapshot: Snapshot, rows: Sequence[Row]) -> Floats:
         """For documents that have been fetched."""
         if not self.are_stored:
-            return self._encoder.encode([row.text for row in rows])
+            return self._encoder.encode([row.ranked_text for row in rows])
         positions, places = np.unique([row.position for row in rows], return_inverse=True)
         return snapshot.vectors_at(positions, self.dim)[places]
 
@@ -82,4 +82,6 @@ class DocumentVectors:
         if self.are_stored:
             return snapshot.batches(positions, partial(snapshot.vectors_at, dim=self.dim))
         batches = snapshot.batches(positions)
-        return (replace(batch, vectors=self._encoder.encode(batch.texts)) for batch in batches)
+        return (
+            replace(batch, vectors=self._encoder.encode(batch.ranked_texts)) for batch in batches
+        )

@@ -54,7 +54,7 @@ class Gate:
         texts = [self._texts[row] for row in self._checked.tolist()]
 
         options = replace(options, model=encoder)
-        self._vectors = _row_vectors(encoder, batches, self._checked, texts)
+        self._vectors = _row_vectors(encoder, batches, self._checked)
         self._near = _near_positions(reader, texts, self._vectors, Judge(encoder, options))
         references = Source.of_batches(
             lambda _: (
@@ -111,9 +111,7 @@ def stored_matches(
     return Gate(reader, reader.encoder, batches, options, storing=False).skipped()
 
 
-def _row_vectors(
-    encoder: Encoder, batches: list[Batch], rows: Ints, texts: list[str]
-) -> Floats | None:
+def _row_vectors(encoder: Encoder, batches: list[Batch], rows: Ints) -> Floats | None:
     """The vectors that would be stored for some rows; None if words are averaged."""
     given = [batch.vectors for batch in batches if batch.vectors is not None]
     for vectors in given:
@@ -121,8 +119,9 @@ def _row_vectors(
     if not isinstance(encoder, SentenceEncoder):
         return None
     if not given:
-        return encoder.encode(texts)
-    parts = [encoder.encode(b.texts) if b.vectors is None else b.vectors for b in batches]
+        texts = [text for batch in batches for text in batch.ranked_texts]
+        return encoder.encode([texts[row] for row in rows.tolist()])
+    parts = [encoder.encode(b.ranked_texts) if b.vectors is None else b.vectors for b in batches]
     return np.concatenate(parts)[rows]
 
 

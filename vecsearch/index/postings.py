@@ -46,7 +46,7 @@ class Postings:
         def read() -> dict[bytes, dict[int, int]]:
             rows = self._revision.loose
             counts: dict[bytes, dict[int, int]] = defaultdict(dict)
-            for term, text, count in keywords.terms_of([row.text for row in rows]):
+            for term, text, count in keywords.terms_of([row.ranked_text for row in rows]):
                 counts[term][rows[text].position] = count
             return counts
 

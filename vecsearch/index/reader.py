@@ -26,6 +26,7 @@ class RevisionReader:
         self.snapshot = snapshot
         self.revision = revision
         self.documents = snapshot.state.documents
+        self.is_of_passages = snapshot.state.is_of_passages
         self.encoder: Encoder = revision.encoder
 
     def rows_at(self, positions: Ints) -> list[Row]:

@@ -20,7 +20,7 @@ from vecsearch.filters.conditions import Filter
 from vecsearch.fitting.recipe import Recipe
 from vecsearch.index.adapting_check import is_due, suited_encoder
 from vecsearch.index.document_vectors import DocumentVectors
-from vecsearch.index.page_ids import PageIds
+from vecsearch.index.intake import Intake
 from vecsearch.index.revision_loader import RevisionLoader
 from vecsearch.index.segment_updater import SegmentUpdater
 from vecsearch.index.stored_model import StoredModel
@@ -29,12 +29,15 @@ from vecsearch.readers.source import Source, as_source
 from vecsearch.results import WriteReport
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
+from vecsearch.store import paths
 from vecsearch.store.database import Database
 from vecsearch.store.transaction import Transaction
 from vecsearch.store.upsert import Upsert, WriteMode
 
 if TYPE_CHECKING:
     from vecsearch.duplicates.results import Deduplication, StoredDuplicates
+
+_NEW_INDEX_READING = '{"split":"passages"}'  # one of format 1 goes on keeping files whole
 
 
 @dataclass(frozen=True)
@@ -49,29 +52,31 @@ class Writer:
         source, encoder = as_source(documents), recipe.ready()
         is_meant_empty = isinstance(documents, tuple) and not documents  # the default
         with self.database.creating(replace) as transaction:
-            pages = PageIds(transaction, source)
-            first, batches = _peeked(with_vectors(pages.source.batches(), vectors))
+            transaction.state.reading = _NEW_INDEX_READING
+            intake = Intake(transaction, source, "add", as_given=vectors is not None)
+            first, batches = _peeked(with_vectors(intake.source.batches(), vectors))
             own = first.vectors if first else None if vectors is None else as_matrix(vectors)
             if own is not None:
                 encoder = recipe.for_vectors(own)
             if encoder:
                 self.model.store(transaction, encoder)
-            report = self._write(transaction, batches, encoder or recipe)
+            report = self._write(transaction, intake, batches, encoder or recipe)
             if transaction.removed and not (report.added or is_meant_empty):
                 raise InputError(
                     "The source has no documents, so replacing would empty the index; "
                     "nothing changed."
                 )
-            pages.record()
+            intake.record(report, is_new_index=True)
             return report
 
     def upsert(self, documents: Documents, vectors: Vectors | None, mode: WriteMode) -> WriteReport:
         source = as_source(documents)
         with self.database.writing() as transaction:
-            pages = PageIds(transaction, source, prune=mode == "mirror")
-            first, batches = _peeked(with_vectors(pages.source.batches(), vectors))
-            report = self._write(transaction, batches, self._encoding(transaction, first), mode)
-            pages.record()
+            intake = Intake(transaction, source, mode, as_given=vectors is not None)
+            first, batches = _peeked(with_vectors(intake.source.batches(), vectors))
+            encoding = self._encoding(transaction, first)
+            report = self._write(transaction, intake, batches, encoding, mode)
+            intake.record(report)
             return report
 
     def add_distinct(
@@ -82,22 +87,22 @@ class Writer:
 
         source = as_source(documents)
         with self.database.writing() as transaction:
-            pages = PageIds(transaction, source)
-            batches = list(with_vectors(pages.source.batches(), vectors))
+            intake = Intake(transaction, source, "add", as_given=vectors is not None)
+            batches = list(with_vectors(intake.source.batches(), vectors))
             reader = self.revisions.of(transaction)
             encoding = self._encoding(transaction, batches[0] if batches else None)
             gate = Gate(reader, self.model.encoder(transaction.state), batches, options)
-            report = self._write(transaction, gate.passing(), encoding)
+            report = self._write(transaction, intake, gate.passing(), encoding)
             report.skipped = gate.skipped(first_new=transaction.end - report.added)
-            pages.record()
+            intake.record(report)
             return report
 
     def delete(self, ids: list[str] | None, where: Filter | None) -> int:
         with self.database.writing() as transaction:
             chosen = []
             if ids is not None:
-                rows = transaction.rows_with(ids).values()
-                chosen.append(np.array(sorted(row.position for row in rows), np.int64))
+                rows = [*transaction.rows_with(ids).values(), *paths.passages_of(transaction, ids)]
+                chosen.append(np.array(sorted({row.position for row in rows}), np.int64))
             if where is not None:
                 reader = self.revisions.of(transaction)
                 chosen.append(reader.matching(where, deleting=True).positions)
@@ -141,9 +146,7 @@ class Writer:
 
     def _encoding(self, transaction: Transaction, first: Batch | None) -> Encoder | Recipe:
         encoder = self.model.encoder(transaction.state)
-        is_open = (
-            encoder.can_adapt and not transaction.state.documents
-        )  # nobody chose, none used it
+        is_open = encoder.can_adapt and not transaction.state.documents  # not chosen, nor used
         if is_open and first and first.vectors is not None:
             encoder = encoder_of_vectors(first.vectors, None)
             self.model.store(transaction, encoder)
@@ -152,6 +155,7 @@ class Writer:
     def _write(
         self,
         transaction: Transaction,
+        intake: Intake,
         batches: Iterable[Batch],
         encoding: Encoder | Recipe,
         mode: WriteMode = "add",
@@ -159,7 +163,7 @@ class Writer:
         """With a recipe, the encoder is made from the stored texts, and all are encoded anew."""
         if isinstance(encoding, Recipe):
             upsert = Upsert(transaction, mode, lambda start, texts: None, None)
-            _store(upsert, batches, None)
+            _store(upsert, intake, batches, None)
             encoder = _make(encoding, transaction)
         else:
             before = transaction.state.documents
@@ -170,7 +174,7 @@ class Writer:
                 on_append = (lambda start, texts: None) if is_vain else updater.appended
                 encode = DocumentVectors(encoding).encode_to_store
                 upsert = Upsert(transaction, mode, on_append, encode)
-                _store(upsert, batches, encoding)
+                _store(upsert, intake, batches, encoding)
                 report, encoder = upsert.report, encoding
                 written = report.added + report.replaced
                 if is_due(encoding, before, transaction.state.documents, written):
@@ -202,7 +206,9 @@ def _peeked(batches: Iterable[Batch]) -> tuple[Batch | None, Iterator[Batch]]:
     return first, chain([] if first is None else [first], rest)
 
 
-def _store(upsert: Upsert, batches: Iterable[Batch], encoder: Encoder | None) -> None:
+def _store(
+    upsert: Upsert, intake: Intake, batches: Iterable[Batch], encoder: Encoder | None
+) -> None:
     with progress("Storing") as advance:
         for batch in batches:
             if batch.vectors is not None:
@@ -211,7 +217,7 @@ def _store(upsert: Upsert, batches: Iterable[Batch], encoder: Encoder | None) ->
                 encoder_of_vectors(batch.vectors, encoder)  # refuses those that don't suit it
             upsert.write(batch)
             advance(len(batch))
-    upsert.finish()
+    upsert.finish(intake.spared())
 
 
 def _make(recipe: Recipe, transaction: Transaction) -> Encoder:

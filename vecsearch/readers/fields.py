@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from vecsearch.batches import Places
 from vecsearch.documents import Document
 from vecsearch.errors import InputError
+from vecsearch.readers.articles import Article, ArticleLayout
 from vecsearch.readers.headers import simplified
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.runtime.feedback import excerpt
@@ -29,6 +32,8 @@ class RawBatch(NamedTuple):
     metadata: list[Any] | None = None
     guessed_column: str | None = None
     vectors: list[Any] | None = None
+    layouts: list[ArticleLayout | None] | None = None  # if the rows are articles
+    wholes: Mapping[str, bool] = MappingProxyType({})
 
 
 def find_column(names: Sequence[str], wanted: str) -> str | None:
@@ -55,6 +60,11 @@ class Fields:
         kinds = set(map(type, values))
         if kinds == {str} and not (self._options.text or self._options.id):
             return RawBatch(values, places)
+        if kinds == {Article}:
+            texts, ids, metadata, layouts = (
+                list(map(attrgetter(name), values)) for name in ("text", "id", "metadata", "layout")
+            )
+            return RawBatch(texts, places, ids, metadata, layouts=layouts)
         vectors = None
         if kinds == {dict} and values[0].keys() == _EXPORTED_WITH_VECTOR:
             vectors = [value.pop("vector", None) for value in values]

@@ -9,27 +9,40 @@ from pathlib import PurePath
 import msgspec
 
 from vecsearch.batches import Places
-from vecsearch.documents import Document
-from vecsearch.errors import InputError
-from vecsearch.readers import delimited, excel, frames, headers, json_files, pages, sqlite_files
+from vecsearch.errors import InputError, LimitError
+from vecsearch.limits import TEXT_CHARACTERS
+from vecsearch.readers import (
+    delimited,
+    docx_files,
+    excel,
+    frames,
+    headers,
+    html_files,
+    json_files,
+    pdf_files,
+    sqlite_files,
+    text_files,
+)
+from vecsearch.readers.articles import Article
 from vecsearch.readers.decoding import DecodedText, Lines, line_blocks
 from vecsearch.readers.inputs import STANDARD_INPUT, Input
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.runtime.feedback import counted
 
-PAGE_SUFFIXES = {
-    ".md": "text", ".markdown": "text", ".rst": "text", ".html": "html", ".htm": "html",
+ARTICLE_SUFFIXES = {
+    ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown", ".rst": "text",
+    ".html": "html", ".htm": "html", ".pdf": "pdf", ".docx": "docx",
 }  # fmt: skip
 TABLE_SUFFIXES = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".json": "json", ".jsonl": "jsonl",
     ".ndjson": "jsonl", ".xlsx": "xlsx", ".xls": "xlsx", ".ods": "xlsx", ".parquet": "parquet",
     ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite",
 }  # fmt: skip
-WHOLE_FORMATS = ("text", "html")
+ARTICLE_FORMATS = ("text", "markdown", "html", "pdf", "docx")
 BINARY_FORMATS = ("xlsx", "parquet", "sqlite")
 _MAGIC = {
     b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet",
-    b"SQLite format 3\0": "sqlite",
+    b"SQLite format 3\0": "sqlite", b"%PDF-": "pdf",
 }  # fmt: skip
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?', re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(?:\[\s*(?:\{\s*"|"[^"\n]*"\s*[,\]])|\{\s*\n\s*")')
@@ -37,42 +50,47 @@ _JSON_START = re.compile(r'\s*(?:\[\s*(?:\{\s*"|"[^"\n]*"\s*[,\]])|\{\s*\n\s*")'
 
 @dataclass
 class File:
-    """The last four fields are known once the file has been read."""
-
     source: Input
     options: ReadOptions
-    page_id: str | None = None  # the id, if the file proves to be one document
-    is_page: bool = False  # a folder's file that is one document, whatever it holds
+    article_id: str | None = None  # the id, if the file proves to be an article
+    is_article: bool = False  # known by its name or its folder, whatever it holds
+    folder: str | None = None  # in which it was found
+    is_skipped: bool = False  # since an index has it already
+    # These are known once it has been read.
     format: str | None = None
     encoding: str | None = None
     has_mark: bool = False
     delimiter: str | None = None
+    problem: str | None = None  # why an article among others was left out
 
     @classmethod
     def named(cls, path: str, options: ReadOptions) -> "File":
         source = Input(path)
-        kind = (
-            options.format or PAGE_SUFFIXES.get(source.suffix) or TABLE_SUFFIXES.get(source.suffix)
-        )
-        may_be_whole = kind in WHOLE_FORMATS or (kind is None and options.split)
-        has_id = may_be_whole and path != STANDARD_INPUT
-        return cls(source, options, PurePath(path).name if has_id else None)
+        kind = options.format or (ARTICLE_SUFFIXES | TABLE_SUFFIXES).get(source.suffix)
+        is_article = kind in ARTICLE_FORMATS
+        may_be_article = is_article or (kind is None and (options.split or options.passage_size))
+        has_id = may_be_article and path != STANDARD_INPUT
+        return cls(source, options, PurePath(path).name if has_id else None, is_article)
 
     def records(self) -> Iterator[Records]:
         source, options = self.source, self.options
         with source.open() as content:
             with source.reading():
                 head = content.peek(16)  # type: ignore[attr-defined]
-            sniffed = next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None)
-            named = PAGE_SUFFIXES.get(source.suffix) or TABLE_SUFFIXES.get(source.suffix)
-            self.format = options.format or (None if self.is_page else sniffed) or named
-            if self.format not in BINARY_FORMATS:
+            self.format = options.format or self._evident_format(head)
+            if self.format not in (*BINARY_FORMATS, "pdf", "docx"):
                 text = DecodedText(source, content, options.encoding)
                 yield from self._text_records(iter(text))
                 self.encoding, self.has_mark = text.encoding, text.has_mark
                 return
             path = source.on_disk(content)
-        if self.format == "xlsx":
+        if self.format == "xlsx" and not options.format and docx_files.is_docx(path):
+            self.format = "docx"
+        if self.format == "pdf":
+            yield self._records_of(pdf_files.pdf_article(path, source))
+        elif self.format == "docx":
+            yield self._records_of(docx_files.docx_article(path, source.name))
+        elif self.format == "xlsx":
             rows = excel.sheet_rows(path, source, options.table)
             yield from headers.named_records(rows, source, options, "row")
         elif self.format == "parquet":
@@ -80,14 +98,33 @@ class File:
         else:
             yield from sqlite_files.sqlite_records(path, source.name, options)
 
+    def _evident_format(self, head: bytes) -> str | None:
+        sniffed = next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None)
+        suffix = self.source.suffix
+        if self.is_article and sniffed != "pdf":
+            return ARTICLE_SUFFIXES.get(suffix, "text")
+        return sniffed or TABLE_SUFFIXES.get(suffix)
+
+    def _records_of(self, article: Article) -> Records:
+        name, article.id = self.source.name, self.article_id
+        if len(article.text) > TEXT_CHARACTERS and not self.options.split_for(is_article=True):
+            raise LimitError(
+                f'{name} is over {TEXT_CHARACTERS:,} characters long; use `split="passages"`.'
+            )
+        return Records([article], Places("", [name]))
+
     def _text_records(self, blocks: Iterator[str]) -> Iterator[Records]:
         name = self.source.name
         head = next(blocks, "")
         blocks = chain([head], blocks)
         self.format = self.format or self._guess(head)
-        if self.format in WHOLE_FORMATS:
-            text = pages.whole_text(blocks, name, self.format == "html")
-            yield Records([Document(text, self.page_id)], Places("", [name]))
+        if self.format == "html":
+            yield self._records_of(
+                html_files.html_article(text_files.whole_text(blocks, name), name)
+            )
+        elif self.format in ARTICLE_FORMATS:
+            text, is_markdown = text_files.whole_text(blocks, name), self.format == "markdown"
+            yield self._records_of(text_files.text_article(text, self.source.suffix, is_markdown))
         elif self.format == "json" or (self.format == "jsonl" and _JSON_START.match(head)):
             self.format = "json"
             yield from json_files.array_records(blocks, name)
@@ -102,8 +139,6 @@ class File:
     def _guess(self, head: str) -> str:
         """For standard input, .txt and unknown suffixes: plain lines, unless clearly not."""
         options = self.options
-        if self.is_page:
-            return "text"
         if _JSON_START.match(head):
             return "json"
         lines = _first_lines(head)
@@ -117,7 +152,7 @@ class File:
         if options.header and headers.sniff(lines, options).is_evident:
             self.source.notice('read as a table with a header; `format="lines"` takes whole lines.')
             return "csv"
-        return "text" if options.split else "lines"
+        return "text" if options.split or options.passage_size else "lines"
 
     def _line_records(self, blocks: Iterator[Lines]) -> Iterator[Records]:
         if self.options.text or self.options.id:

@@ -58,18 +58,18 @@ class Input:
 
     def _raw(self) -> Any:
         if self._copy or self.path != STANDARD_INPUT:
-            return (self._copy or Path(self.path)).open("rb")
+            return open(self._copy or self.path, "rb")  # noqa: PTH123
         return nullcontext(compression.peekable(sys.stdin.buffer))
 
     def keep(self) -> None:
         """Make a pipe readable a second time."""
-        if not self._is_file() and not self._copy:
+        if not self.is_file() and not self._copy:
             with self.open() as content:
                 self.on_disk(content)
 
     def on_disk(self, content: IO[bytes]) -> Path:
         """The unread content as a real file, for formats that can't be read in order."""
-        if self._copy or (self._is_file() and not compression.is_decompressing(content)):
+        if self._copy or (self.is_file() and not compression.is_decompressing(content)):
             return self._copy or Path(self.path)
         with writing_to(f"a copy of {self.name} in {tempfile.gettempdir()}"):
             self._scratch = Scratch()  # it lasts as long as this object
@@ -86,11 +86,11 @@ class Input:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_scratch": None}  # another process doesn't own the copy
 
-    def _is_file(self) -> bool:
+    def is_file(self) -> bool:
         return self.path != STANDARD_INPUT and Path(self.path).is_file()
 
 
 def format_suffix(path: str | os.PathLike[str]) -> str:
     """The suffix that names the format: ".csv" for "Tweets.CSV.gz"."""
-    name = Path(os.fspath(path).lower())
-    return (Path(name.stem) if name.suffix in compression.SUFFIXES else name).suffix
+    stem, suffix = os.path.splitext(os.fspath(path).lower())  # noqa: PTH122  # pathlib is slow
+    return os.path.splitext(stem)[1] if suffix in compression.SUFFIXES else suffix  # noqa: PTH122

@@ -10,7 +10,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from vecsearch.arguments import checks_options
+from vecsearch.arguments import as_list, checks_options
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
 from vecsearch.documents import Document, Documents, DocumentStore
 from vecsearch.encoding.encoder import Encoder, ModelLike
@@ -18,6 +18,7 @@ from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vect
 from vecsearch.errors import InputError, UsageError
 from vecsearch.option_values import Format, Split
 from vecsearch.readers import frames
+from vecsearch.readers.article_runs import article_records, report_problems
 from vecsearch.readers.fields import Fields, RawBatch
 from vecsearch.readers.folders import Folder, with_distinct_ids
 from vecsearch.readers.formats import File
@@ -45,7 +46,8 @@ class Source:
     @cached_property
     def parts(self) -> list[Any]:
         """The origins, with each folder's files in its place."""
-        return [p for o in self.origins for p in (o.files() if isinstance(o, Folder) else [o])]
+        origins = with_distinct_ids(self.origins)
+        return [p for o in origins for p in (o.files() if isinstance(o, Folder) else [o])]
 
     @classmethod
     def of_batches(
@@ -82,7 +84,7 @@ class Source:
         return sum(os.path.getsize(path) for path in self.paths if os.path.exists(path)) // 2  # noqa: PTH110, PTH202
 
     def by_file(self, remote: bool) -> list[Source]:
-        """A source for each table, or one for all the pages of folders.
+        """A source for each table, or one for all the articles of folders.
 
         With `remote`, each can be sent to a process that starts from another folder.
         """
@@ -96,7 +98,7 @@ class Source:
             files = [replace(file, source=path) for file, path in zip(files, absolute, strict=True)]
         if not files or len(files) != len(self.parts):
             return [self]
-        whole = any(file.is_page for file in files)
+        whole = any(file.is_article and file.folder for file in files)
         return [
             Source(parts, self.options) for parts in ([files] if whole else [[f] for f in files])
         ]
@@ -124,25 +126,42 @@ class Source:
 
     def batches(self) -> Iterator[Batch]:
         for columns in self._columns():
-            if self.options.split:
-                columns = split_columns(columns, self.options.split)
-            texts, places, ids, metadata, guessed, vectors = columns
+            texts, places = columns.texts, columns.places
             size = -(-len(texts) // -(-len(texts) // BATCH_ROWS))
             for rows in slices(len(texts), size):
                 labels = Places(places.prefix, places.labels[rows])
-                others = (column and column[rows] for column in (ids, metadata, vectors))
+                others = (c and c[rows] for c in (columns.ids, columns.metadata, columns.vectors))
                 batch = Batch.checked(texts[rows], labels, *others)
-                yield replace(batch, guessed_column=guessed)
+                yield replace(batch, guessed_column=columns.guessed_column, wholes=columns.wholes)
 
     def _columns(self) -> Iterator[RawBatch]:
-        for are_pages, parts in groupby(self.parts, lambda p: isinstance(p, File) and p.is_page):
-            for part in [_page_documents(parts)] if are_pages else parts:
+        for fields, options, records in self._runs():
+            for block in records:
+                if block.values:
+                    with threads.collector_paused():
+                        columns = split_columns(fields.pick(block), options)
+                    yield columns
+        report_problems(self.files)
+
+    def _runs(self) -> Iterator[tuple[Fields, ReadOptions, Iterator[Records]]]:
+        """Each table, and each run of articles that are read in the same way."""
+
+        def way_of(part: Any) -> ReadOptions | None:
+            return part.options if isinstance(part, File) and part.is_article else None
+
+        notice = partial(log.warning, "vecsearch %s")
+        for shared, parts in groupby(self.parts, way_of):
+            if shared:
+                wanted = (file for file in parts if not file.is_skipped)
+                is_alone = len(self.parts) == 1 and not self.parts[0].folder
+                yield Fields("the input", shared, notice), shared, article_records(wanted, is_alone)
+                continue
+            for part in parts:
                 if isinstance(part, File):
-                    fields = Fields(part.source.name, self.options, part.source.notice)
+                    fields = Fields(part.source.name, part.options, part.source.notice)
+                    yield fields, part.options, _records_of(part)
                 else:
-                    fields = Fields("the input", self.options, partial(log.warning, "vecsearch %s"))
-                records = part if are_pages else _records_of(part)
-                yield from (fields.pick(block) for block in records if block.values)
+                    yield Fields("the input", self.options, notice), self.options, _records_of(part)
 
 
 class _Batches(Source):
@@ -159,20 +178,6 @@ class _Batches(Source):
         return self._batches(self._has_vectors)
 
 
-def _page_documents(files: Iterable[File]) -> Iterator[Records]:
-    """Many small files make one block."""
-    documents, names, size = [], [], 0
-    for file in files:
-        [([document], _)] = file.records()
-        documents.append(document)
-        names.append(file.source.name)
-        size += len(document.text)
-        if size > BATCH_CHARACTERS:
-            yield Records(documents, Places("", names))
-            documents, names, size = [], [], 0
-    yield Records(documents, Places("", names))
-
-
 @checks_options
 def read(
     *sources: StrPath | Documents,
@@ -182,6 +187,9 @@ def read(
     encoding: str | None = None,
     header: bool = True,
     split: Split | None = None,
+    passage_size: int | None = None,
+    include: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
     table: str | None = None,
     sql: str | None = None,
     keep_blank: bool = False,
@@ -194,14 +202,34 @@ def read(
         format: The format, if the name and the content don't show it.
         encoding: The text encoding, if it isn't evident.
         header: False if the first row is data. The columns are then named "1", "2"...
-        split: Make a document of each passage.
+        split: Make a document of each passage, paragraph or sentence. Unless it is "none", an
+            index cuts whole files into passages.
+        passage_size: The most characters in a passage; 1,500 by default.
+        include: Read only a folder's files that match a pattern, such as "*.py".
+        exclude: Leave out those that match one.
         table: A SQLite table, or a sheet.
         sql: A query of a SQLite file.
         keep_blank: Give blank rows as empty texts, to stay aligned with the file.
     """
-    columns = (text,) if isinstance(text, str) and text else tuple(text or ())
-    settings = ReadOptions(columns, id, format, encoding, header, split, table, sql, keep_blank)
-    return Source(with_distinct_ids([_origin(source, settings) for source in sources]), settings)
+    settings = ReadOptions(
+        _several(text, "text"),
+        id,
+        format,
+        encoding,
+        header,
+        split,
+        passage_size,
+        _several(include, "include"),
+        _several(exclude, "exclude"),
+        table,
+        sql,
+        keep_blank,
+    )
+    return Source([_origin(source, settings) for source in sources], settings)
+
+
+def _several(given: str | Sequence[str] | None, name: str) -> tuple[str, ...]:
+    return tuple(as_list([given] if given and isinstance(given, str) else given or (), name))
 
 
 def as_source(documents: Documents) -> Source:
@@ -244,7 +272,7 @@ def _origin(source: Any, options: ReadOptions) -> Any:
     if name != STANDARD_INPUT and not os.path.exists(name):  # noqa: PTH110
         raise InputError(f"There is no file or folder {excerpt(name, 200)}.")
     if name != STANDARD_INPUT and Path(name).is_dir():
-        return Folder.listed(Path(name), options)
+        return Folder(Path(name), options)
     return File.named(name, options)
 
 

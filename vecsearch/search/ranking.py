@@ -1,19 +1,23 @@
 """From candidates to results: reranking, folding duplicates, and going deeper when those cut."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from vecsearch.citations import citation_of, context_of, whole_of
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.errors import UsageError
 from vecsearch.models.reranker import Reranker, blend
+from vecsearch.option_values import Mode
 from vecsearch.own_vectors import check_length
 from vecsearch.results import Hit
-from vecsearch.runtime.arrays import Floats
+from vecsearch.runtime.arrays import Array, Floats
 from vecsearch.runtime.feedback import counted, excerpt, log
+from vecsearch.search.best_part import scores_by_best_part
 from vecsearch.search.explain import explain
 from vecsearch.search.reader import Reader
 from vecsearch.search.request import Queries, SearchRequest
@@ -21,10 +25,16 @@ from vecsearch.search.retrieval import Retrieval, fuse
 
 RERANKED = 20
 _DEEPER = 5
+_FROM_EACH_FILE = 3  # the passages among which a file's best is chosen
+
+
+def default_mode(is_of_passages: bool) -> Mode:
+    return "hybrid" if is_of_passages else "vector"
 
 
 def search(reader: Reader, asked: Queries, request: SearchRequest) -> list[list[Hit]]:
     encoder, (texts, queries) = reader.encoder, asked
+    request.mode = request.mode or default_mode(reader.is_of_passages and texts is not None)
     if texts is None:
         if request.mode != "vector" or request.rerank:
             raise UsageError("Keywords and reranking need the query's text beside its vector.")
@@ -45,7 +55,12 @@ def search(reader: Reader, asked: Queries, request: SearchRequest) -> list[list[
     if request.explain and isinstance(encoder, WordEncoder):
         for text, hits in zip(texts, results, strict=True):
             for hit in hits:
-                hit.explanation = explain(encoder, text, hit.text, hit.score)
+                hit.explanation = explain(encoder, text, _ranked_text(hit), hit.score)
+    if request.highlight:
+        from vecsearch.search.highlighting import highlight
+
+        for text, hits in zip(texts, results, strict=True):
+            highlight(encoder, text, hits, by_meaning=request.mode != "keyword")
     if not all(results) and asked.texts is not None:
         unknown = np.flatnonzero(~queries.any(axis=1)).tolist()
         if lost := [texts[i] for i in unknown if not results[i]]:
@@ -64,9 +79,9 @@ def _ranked(
 ) -> list[list[Hit]]:
     retrieval = Retrieval(reader, request)
     depth = request.k + (request.without is not None)
-    if request.rerank:
+    if request.rerank or _looks_at_parts(reader, request):
         depth = max(depth, RERANKED)
-    if request.collapse:
+    if request.collapse or request.one_per_file:
         depth *= _DEEPER
     documents = reader.documents
     results = []
@@ -93,9 +108,41 @@ def _refined(reader: Reader, text: str, hits: list[Hit], request: SearchRequest)
         hits = [hit for hit in hits if hit.id != request.without and not _too_low(hit, request)]
     if request.collapse:
         hits = _collapsed(reader, hits, request.collapse)
+    looked_at = max(request.k + 1, RERANKED)
+    if _looks_at_parts(reader, request) and hits:
+        each = _FROM_EACH_FILE if request.one_per_file else 1
+        hits = _first_of_each_file(hits, each) if request.one_per_file else hits
+        hits = _by_best_part(reader, text, hits[: looked_at * each])
+    if request.one_per_file:
+        hits = _first_of_each_file(hits, 1)
     if request.rerank and hits:
-        hits = _reranked(text, hits[: max(request.k + 1, RERANKED)], request)
+        hits = _reranked(text, hits[:looked_at], request)
     return hits
+
+
+def _looks_at_parts(reader: Reader, request: SearchRequest) -> bool:
+    return reader.is_of_passages and request.mode == "hybrid"
+
+
+def _by_best_part(reader: Reader, text: str, hits: list[Hit]) -> list[Hit]:
+    encoder = reader.encoder
+    scores = scores_by_best_part(encoder, text, hits) if isinstance(encoder, WordEncoder) else None
+    return hits if scores is None else _ordered(hits, scores, "hybrid_score")
+
+
+def _first_of_each_file(hits: list[Hit], most: int) -> list[Hit]:
+    seen: Counter[str] = Counter()
+    kept = []
+    for hit in hits:
+        citation = citation_of(hit.metadata)
+        file = citation.source if citation else whole_of(hit.id, hit.metadata)
+        seen[file] += 1
+        kept += [hit] * (seen[file] <= most)
+    return kept
+
+
+def _ranked_text(hit: Hit) -> str:
+    return context_of(hit.metadata) + hit.text
 
 
 def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[Hit]:
@@ -108,10 +155,14 @@ def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[
 
 
 def _reranked(text: str, hits: list[Hit], request: SearchRequest) -> list[Hit]:
-    opinions = Reranker.load(request.rerank).score(text, [hit.text for hit in hits])
+    opinions = Reranker.load(request.rerank).score(text, list(map(_ranked_text, hits)))
     scores = blend(np.array([hit.score for hit in hits]), opinions)
     if request.mode == "hybrid":
         scores = fuse(scores, np.array([hit.keyword_score for hit in hits]))
+    return _ordered(hits, scores, "rerank_score")
+
+
+def _ordered(hits: list[Hit], scores: Array, name: str) -> list[Hit]:
     for hit, score in zip(hits, scores.tolist(), strict=True):
-        hit.rerank_score = score
+        setattr(hit, name, score)
     return [hits[place] for place in np.argsort(-scores, kind="stable")]

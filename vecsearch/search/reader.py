@@ -32,6 +32,9 @@ class Reader(Protocol):
     def documents(self) -> int: ...
 
     @property
+    def is_of_passages(self) -> bool: ...
+
+    @property
     def encoder(self) -> Encoder:
         """For queries."""
 

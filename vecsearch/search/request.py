@@ -21,10 +21,12 @@ class SearchOptions(TypedDict, total=False):
 
     where: Where | None
     min_score: float | None
-    mode: Mode
+    mode: Mode | None
     exact: bool
     rerank: RerankerLike
     explain: bool
+    highlight: bool
+    one_per_file: bool
     collapse: bool
     match: MatchLevel | None
     ignore: Ignore
@@ -61,21 +63,25 @@ class SearchRequest:
         k: int,
         where: Where | None,
         min_score: float | None,
-        mode: Mode,
+        mode: Mode | None,
         exact: bool,
         rerank: RerankerLike,
         explain: bool,
+        highlight: bool,
+        one_per_file: bool,
         collapse: bool,
         match: MatchLevel | None,
         ignore: Ignore,
     ) -> None:
         check_count("k", k)
-        check_choice("mode", mode, MODES)
+        if mode is not None:
+            check_choice("mode", mode, MODES)
         if min_score is not None:
             check_between("min_score", min_score, -1, 1)
         self.k, self.min_score, self.mode, self.exact = int(k), min_score, mode, exact
         self.where = None if where is None else parse_filter(where)
-        self.rerank, self.explain = rerank, explain
+        self.rerank, self.explain, self.highlight = rerank, explain, highlight
+        self.one_per_file = one_per_file
         self.collapse = DedupeOptions(match=match, ignore=ignore) if collapse else None
         if not collapse and (match or ignore):
             raise UsageError("`match=` and `ignore=` need `collapse=True`.")

@@ -13,7 +13,6 @@ from fastapi.responses import Response
 from starlette.concurrency import run_in_threadpool
 
 from vecsearch.documents import Document
-from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.errors import LimitError, UsageError
 from vecsearch.filters.parsing import from_expressions
 from vecsearch.index import Index
@@ -56,21 +55,17 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
         if (request.q is None) == (request.like is None):
             raise UsageError("Give either q or like.")
         options = options_of(request, from_expressions(request.where))
-        if request.highlight and not request.explain:
-            options["explain"] = await run_in_threadpool(
-                lambda: isinstance(index.encoder, WordEncoder)
-            )
         hits = [] if request.q is None else await batcher.search(request.q, options)
         notices: list[str] = []
         if not hits:  # alone, to learn the reason
             hits, notices = await run_in_threadpool(search_alone, request, options)
-        shown = [_highlighted(hit, request) if request.highlight else hit.as_dict() for hit in hits]
+        shown = [hit.as_dict() for hit in hits]
         return reply({"hits": shown, "notices": notices} if notices else {"hits": shown})
 
     @app.post("/search", response_model=schemas.Results)
     def search_many(request: schemas.BatchSearch) -> Response:
         """Many searches at once."""
-        is_slow = request.explain or request.rerank or request.collapse
+        is_slow = request.explain or request.rerank or request.collapse or request.highlight
         most = schemas.MOST_EXPLAINED_OR_RERANKED if is_slow else schemas.MOST_HITS_IN_ALL
         if len(request.queries or request.vectors or ()) * request.k > most:
             raise LimitError(f"This request can have {most:,} hits at most; lower k, or split it.")
@@ -91,14 +86,6 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
                 )
             }
         )
-
-
-def _highlighted(hit: Hit, request: schemas.Search) -> dict[str, Any]:
-    matches = hit.explanation.strongest() if hit.explanation else []
-    if not request.explain:
-        hit.explanation = None
-    words = (word for match in matches for word in match.document.split())  # pairs of words too
-    return hit.as_dict() | {"matched": list(dict.fromkeys(words))}
 
 
 def _documents(request: schemas.Documents) -> list[Any]:

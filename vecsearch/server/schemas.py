@@ -28,10 +28,12 @@ class Judging(_Strict):
 
 class Options(Judging):
     k: int = Field(10, ge=1, le=MOST_HITS)
-    mode: Mode = "vector"
+    mode: Mode | None = Field(None, description="Hybrid for an index of passages, else vector.")
     min_score: float | None = Field(None, ge=-1, le=1)
     exact: bool = False
     explain: bool = False
+    highlight: bool = Field(False, description="Give each hit's matching words and best lines.")
+    one_per_file: bool = False
     collapse: bool = False
     rerank: bool = Field(False, description="Needs a server that was started with rerank.")
 
@@ -41,7 +43,6 @@ class Search(Options):
     like: str | None = Field(None, description="Or the id of a stored document.")
     where: list[str] = Field([], description="key=value, key>=10 or JSON; repeat for AND.")
     ignore: list[str] = []
-    highlight: bool = Field(False, description="List each hit's matching words.")
 
 
 class BatchSearch(Options):

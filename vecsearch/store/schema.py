@@ -44,11 +44,23 @@ def _version_1(db: Any) -> None:
 
 
 def _version_2(db: Any) -> None:
-    db.create_table("paths", {"path": bytes, "id": str}, pk="path", not_null=["path", "id"])
+    paths = {"path": bytes, "id": str, "reading": str, "stamp": str, "digest": str, "is_exact": int}
+    db.create_table("paths", paths, pk="path", not_null=["path", "id"])
     db["paths"].create_index(["id"])
     db.create_table(
         "vectors", {"position": int, "vector": bytes}, pk="position", not_null=["vector"]
     )
+    # A column can't be dropped before SQLite 3.35. This one is computed, and takes no room.
+    for change in (
+        "documents RENAME COLUMN searchable TO unused",
+        "documents ADD COLUMN context TEXT NOT NULL DEFAULT ''",
+        "documents ADD COLUMN searchable TEXT AS (CASE WHEN respelled != '' THEN respelled "
+        "WHEN context != '' THEN context || text ELSE text END)",
+        "state ADD COLUMN has_contexts INTEGER NOT NULL DEFAULT 0",
+        "state ADD COLUMN is_of_passages INTEGER NOT NULL DEFAULT 0",
+        "state ADD COLUMN reading TEXT NOT NULL DEFAULT '{}'",
+    ):
+        db.execute(f"ALTER TABLE {change}")
 
 
 _MIGRATIONS = [_version_1, _version_2]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
@@ -23,9 +23,11 @@ class Row(NamedTuple):
     id: str
     text: str
     metadata: str  # JSON
+    context: str = ""
 
-
-_ROW_COLUMNS = ", ".join(Row._fields)
+    @property
+    def ranked_text(self) -> str:
+        return self.context + self.text
 
 
 @dataclass(slots=True)
@@ -36,13 +38,14 @@ class State:
     next_number: int
     model: str
     model_checksum: str
-
-
-STATE_COLUMNS = ", ".join(field.name for field in fields(State))
+    # Format 1 lacks these.
+    has_contexts: bool = False
+    is_of_passages: bool = False
+    reading: str = "{}"  # JSON: how to read a source that the index doesn't know
 
 
 def read_state(connection: Connection) -> State | None:
-    rows = connection.run(f"SELECT {STATE_COLUMNS} FROM state")
+    rows = connection.run("SELECT * FROM state")
     return State(*rows[0]) if rows else None
 
 
@@ -69,8 +72,8 @@ class Segment:
         return cls(name, checksum, gaps.cumsum(), np.unpackbits(bits)[: len(gaps)].view(bool))
 
 
-def as_json(positions: Sequence[int] | Array) -> str:
-    listed = positions.tolist() if isinstance(positions, np.ndarray) else positions
+def as_json(items: Sequence[int] | Sequence[str] | Array) -> str:
+    listed = items.tolist() if isinstance(items, np.ndarray) else items
     return msgspec.json.encode(listed).decode()
 
 
@@ -139,21 +142,27 @@ class Snapshot:
         rows = self.connection.run(f"SELECT ({sql}) FROM json_each(?)", [as_json(spread)])
         return [id for (id,) in rows if id]
 
+    @property
+    def _row_columns(self) -> str:
+        return "position, id, text, metadata, " + ("context" if self.state.has_contexts else "''")
+
     def rows_at(self, positions: Sequence[int] | Array) -> list[Row]:
         """The documents at these positions, in position order."""
-        return list(map(Row._make, self._select(_ROW_COLUMNS, positions)))
+        return list(map(Row._make, self._select(self._row_columns, positions)))
 
     def rows_with(self, ids: Sequence[str]) -> dict[str, Row]:
         found = {}
         for block in slices(len(ids), BATCH_ROWS):
             rows, values = bound_rows(ids[block])
-            sql = f"SELECT {_ROW_COLUMNS} FROM documents WHERE id IN ({rows})"
+            sql = f"SELECT {self._row_columns} FROM documents WHERE id IN ({rows})"
             found.update({row.id: row for row in map(Row._make, self.connection.run(sql, values))})
         return found
 
     def texts_at(self, positions: Array) -> Iterator[list[str]]:
-        """The texts at ascending positions, which must all exist, a block at a time."""
-        for rows in self._blocks("text", positions):
+        """The texts as they are ranked, at ascending positions that all exist, in blocks."""
+        for rows in self._blocks(
+            "context || text" if self.state.has_contexts else "text", positions
+        ):
             yield [text for (text,) in rows]
 
     def metadata_of(self, rows: Sequence[Row]) -> list[dict[str, Any]]:

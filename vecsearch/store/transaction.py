@@ -2,18 +2,16 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
-from dataclasses import astuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, fields
 
-import numpy as np
-
-from vecsearch.batches import BATCH_ROWS
+from vecsearch.batches import BATCH_ROWS, NO_METADATA, Batch
 from vecsearch.runtime.arrays import Array, Floats, Ints, slices
 from vecsearch.store import keywords, paths
 from vecsearch.store.connections import Connection
 from vecsearch.store.snapshot import (
     IN_LIST,
-    STATE_COLUMNS,
     Segment,
     Snapshot,
     State,
@@ -35,7 +33,7 @@ class Transaction(Snapshot):
         self.removed = 0  # rows that were deleted or overwritten
         self._stale_keywords = 0  # those of them whose words FTS5 still holds
         self._keywords_end = self.end
-        self._changes_before = connection.raw.total_changes
+        self._changes_before, self._reading_before = connection.raw.total_changes, state.reading
 
     @classmethod
     def starting_over(cls, connection: Connection, old: State | None) -> "Transaction":
@@ -48,13 +46,21 @@ class Transaction(Snapshot):
             transaction.end, transaction.removed = 1, old.documents
         return transaction
 
-    def append(self, ids: Sequence[str], texts: Sequence[str], metadata: Sequence[str]) -> bool:
+    def append(self, ids: Sequence[str], batch: Batch) -> bool:
         """Store at most BATCH_ROWS rows from `end` on. If an id is taken, none, and say False."""
-        rows, values = bound_rows(ids, metadata, texts, respell_all(texts))
+        texts, names = batch.texts, "id, metadata, text, respelled"
+        columns = [
+            ids,
+            batch.metadata or [NO_METADATA] * len(ids),
+            texts,
+            respell_all(batch.ranked_texts),
+        ]
+        if batch.contexts:
+            names, columns = f"{names}, context", [*columns, batch.contexts]
+            self.state.has_contexts = True
+        rows, values = bound_rows(*columns)
         try:
-            self.connection.run(
-                f"INSERT INTO documents(id, metadata, text, respelled) {rows}", values
-            )
+            self.connection.run(f"INSERT INTO documents({names}) {rows}", values)
         except sqlite3.IntegrityError:
             return False
         self.end += len(texts)
@@ -63,15 +69,18 @@ class Transaction(Snapshot):
             self.index_keywords()
         return True
 
-    def overwrite(self, positions: list[int], texts: list[str], metadata: list[str]) -> None:
-        stored = {row.position: row.text for row in self.rows_at(positions)}
-        reworded = [p for p, text in zip(positions, texts, strict=True) if text != stored[p]]
-        listed = self._forget(reworded)
+    def overwrite(self, positions: list[int], batch: Batch) -> None:
+        stored = {row.position: row.ranked_text for row in self.rows_at(positions)}
+        texts, contexts = batch.ranked_texts, batch.contexts or [""] * len(batch)
+        listed = self._forget([p for p, t in zip(positions, texts, strict=True) if t != stored[p]])
+        paths.mark_edited(self, paths.ids_at(self, as_json(positions)))
+        self.state.has_contexts |= any(contexts)
+        metadata = batch.metadata or [NO_METADATA] * len(batch)
+        rows, values = bound_rows(positions, metadata, batch.texts, respell_all(texts), contexts)
         # A row that keeps its text keeps its spelling, from which its keywords were made.
-        rows, values = bound_rows(positions, metadata, texts, respell_all(texts))
         self.connection.run(
-            "UPDATE documents SET metadata = column2, text = column3, "
-            "respelled = CASE text WHEN column3 THEN respelled ELSE column4 END "
+            "UPDATE documents SET metadata = column2, text = column3, context = column5, respelled "
+            "= CASE context || text WHEN column5 || column3 THEN respelled ELSE column4 END "
             f"FROM ({rows}) WHERE position = column1",
             values,
         )
@@ -91,10 +100,10 @@ class Transaction(Snapshot):
         """Delete rows that exist. Nothing may be appended afterwards."""
         for block in slices(len(positions), 16 * BATCH_ROWS):
             listed = self._forget(positions[block])
-            pages = paths.ids_at(self, listed)
+            articles = paths.ids_at(self, listed)
             self.connection.run(f"DELETE FROM documents WHERE position {IN_LIST}", [listed])
             self.connection.run(f"DELETE FROM vectors WHERE position {IN_LIST}", [listed])
-            paths.forget_unused(self, pages)
+            paths.mark_edited(self, articles)
             self.mark_changed(positions[block])
         self.removed += len(positions)
         self.state.documents -= len(positions)
@@ -143,20 +152,25 @@ class Transaction(Snapshot):
         self.connection.run("DELETE FROM vectors")
         self.set_segments([])
 
-    def positions_except(self, kept: set[int], before: int) -> Ints:
-        positions = self.positions()
-        spared = np.isin(positions, np.fromiter(kept, np.int64, len(kept)))
-        return positions[~spared & (positions < before)]
+    @contextmanager
+    def making_no_revision(self) -> Iterator[None]:
+        """For notes that no reader looks at."""
+        before = self.connection.raw.total_changes
+        yield
+        self._changes_before += self.connection.raw.total_changes - before
 
     def commit(self) -> None:
         self.index_keywords()
         stale = self._stale_keywords
         if stale and self.state.documents <= _PURGED_ALWAYS + _PURGED_FOR_EACH * stale:
             keywords.command(self.connection, "optimize")
-        if self.connection.raw.total_changes != self._changes_before or not self.state.revision:
+        has_changed = self.connection.raw.total_changes != self._changes_before
+        if has_changed or not self.state.revision or self.state.reading != self._reading_before:
             self.state.revision += 1
+            names = [field.name for field in fields(State)]
             self.connection.run(
-                f"INSERT OR REPLACE INTO state(rowid, {STATE_COLUMNS}) VALUES (1,?,?,?,?,?,?)",
+                f"INSERT OR REPLACE INTO state(rowid, {', '.join(names)}) "
+                f"VALUES (1{', ?' * len(names)})",
                 astuple(self.state),
             )
         self.connection.run("COMMIT")

@@ -9,10 +9,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from vecsearch.batches import NO_METADATA, Batch, Places, decode_all, merged_metadata, same_metadata
+from vecsearch.citations import without_place
 from vecsearch.errors import ConflictError, InputError
 from vecsearch.results import WriteReport
 from vecsearch.runtime.arrays import Floats, Ints
 from vecsearch.runtime.feedback import excerpt
+from vecsearch.store import paths
 from vecsearch.store.snapshot import Row
 from vecsearch.store.transaction import Transaction
 
@@ -51,6 +53,8 @@ class Upsert:
         self._given: set[int] = set()  # older rows that this call named
         self._replaced: set[int] = set()
         self._appended: list[_Appended] = []
+        self._wholes: dict[str, bool] = {}
+        self._rows = self._passages = 0
 
     def write(self, batch: Batch) -> None:
         if self._overwrite and (batch.ids is None or None in batch.ids):
@@ -59,6 +63,10 @@ class Upsert:
                 f"{batch.places[row]}: update needs an id for every document; "
                 "name the id column with `id=`, or use add."
             )
+        if self._first_position > 1:
+            self._wholes |= batch.wholes
+        self._rows += len(batch)
+        self._passages += sum(map(bool, batch.contexts or ()))
         if not self._append(batch):
             self._append(self._without_known_ids(batch), certain=True)
         self.report.numbered = range(self._first_number, self._transaction.state.next_number)
@@ -72,17 +80,40 @@ class Upsert:
         """The positions of new and overwritten rows."""
         return np.append(self.overwritten, np.arange(self._first_position, self._transaction.end))
 
-    def finish(self) -> None:
-        """When mirroring, delete the documents that this call didn't name."""
-        if not self._prunes:
-            return
-        if not self._given and not self.report.added:
-            raise InputError(
-                "The source has no documents, so pruning would empty the index; nothing changed."
-            )
-        doomed = self._transaction.positions_except(self._given, self._first_position)
-        self._transaction.delete(doomed)
+    def finish(self, spared: Ints) -> None:
+        """Delete what the source no longer has. `spared` are positions that it has all the same."""
+        transaction = self._transaction
+        if self._prunes:
+            if not (self._given or self.report.added or len(spared)):
+                raise InputError(
+                    "The source has no documents, so pruning would empty the index; "
+                    "nothing changed."
+                )
+            doomed = np.setdiff1d(self._not_given(transaction.positions()), spared, True)
+        else:
+            doomed = self._stale_pieces()
+        transaction.delete(doomed)
         self.report.deleted = len(doomed)
+        # A write that supplies most of an index decides what kind it is.
+        if 2 * max(self._passages, self._rows - self._passages) > transaction.state.documents:
+            transaction.state.is_of_passages = 2 * self._passages > self._rows
+
+    def _not_given(self, positions: Ints) -> Ints:
+        given = np.fromiter(self._given, np.int64, len(self._given))
+        return positions[(positions < self._first_position) & ~np.isin(positions, given)]
+
+    def _stale_pieces(self) -> Ints:
+        """Passages that a document no longer has, and all that its passages take the place of."""
+        transaction, stale = self._transaction, []
+        if self._wholes and transaction.state.has_contexts:
+            named = paths.positions_named_after(transaction, list(self._wholes))
+            rows = transaction.rows_at(self._not_given(named))
+            for row, whole in zip(rows, paths.wholes_of(transaction, rows), strict=True):
+                if whole in self._wholes and (self._wholes[whole] or row.context):
+                    if not self._overwrite:
+                        raise _stored_already("", whole)
+                    stale.append(row.position)
+        return np.array(stale, np.int64)
 
     def _append(self, batch: Batch, certain: bool = False) -> bool:
         """Store rows as new ones. Unless `certain`, just try, since ids are rarely taken."""
@@ -97,8 +128,7 @@ class Upsert:
             numbered = {row for row, given in enumerate(batch.ids) if given is None}
             numbers = iter(self._numbers(len(numbered), set(batch.ids), certain))
             ids = [given or next(numbers) for given in batch.ids]
-        metadata = batch.metadata or [NO_METADATA] * len(batch)
-        if not self._transaction.append(ids, batch.texts, metadata):
+        if not self._transaction.append(ids, batch):
             if certain:
                 raise ConflictError(f"{batch.places[0]}: an id here or just after is taken.")
             state.next_number = next_number
@@ -106,12 +136,12 @@ class Upsert:
         self._appended.append(_Appended(start, batch.places, numbered))
         self.report.added += len(batch)
         self._store_vectors(range(start, start + len(batch)), batch)
-        self._on_append(start, batch.texts)
+        self._on_append(start, batch.ranked_texts)
         return True
 
     def _store_vectors(self, positions: Sequence[int], batch: Batch) -> None:
         if self._encode and positions:
-            vectors = self._encode(batch.texts) if batch.vectors is None else batch.vectors
+            vectors = self._encode(batch.ranked_texts) if batch.vectors is None else batch.vectors
             self._transaction.store_vectors(positions, vectors)
 
     def _has_stored_vector(self, batch: Batch, row: int, position: int) -> bool:
@@ -163,37 +193,40 @@ class Upsert:
             if not isinstance(key, str) or key not in stored:
                 new.append(row)
                 continue
-            position, _, text, old_metadata = stored[key]
+            position, _, text, old_metadata, context = stored[key]
             if self._give_way(position, chosen):
                 new.append(row)
-            elif (
-                text == batch.texts[row]
-                and same_metadata(old_metadata, metadata[row])
-                and self._has_stored_vector(batch, row, position)
-            ):
+                continue
+            is_same_text = text == batch.texts[row] and self._has_stored_vector(
+                batch, row, position
+            )
+            is_same = is_same_text and same_metadata(old_metadata, metadata[row])
+            may_move = is_same_text and context and self._overwrite and not is_same
+            if is_same or (may_move and _has_only_moved(old_metadata, metadata[row])):
                 self.report.unchanged += 1
                 self._note_given(position)
             else:
                 self._count_replacement(position, key, batch.places[row])
+            if not is_same:
                 changed[position] = row
+        batch = replace(batch, metadata=metadata)
         if changed:
-            reworded = {
-                position: row
-                for position, row in changed.items()
-                if stored[str(batch.ids[row])].text != batch.texts[row]
-            }
-            if reworded:
-                _check_guess(batch, list(stored.values()))
-            renewed = reworded if batch.vectors is None else changed
-            self._store_vectors(list(renewed), batch.take(list(renewed.values())))
-            texts = [batch.texts[row] for row in changed.values()]
-            self._transaction.overwrite(
-                list(changed), texts, [metadata[r] for r in changed.values()]
-            )
-        return replace(batch, metadata=metadata).take(new)
+            self._change(list(changed), batch.take(list(changed.values())), stored)
+        return batch.take(new)
+
+    def _change(self, positions: list[int], batch: Batch, stored: dict[str, Row]) -> None:
+        old = [stored[str(key)] for key in batch.ids or ()]
+        if any(row.text != text for row, text in zip(old, batch.texts, strict=True)):
+            _check_guess(batch, list(stored.values()))
+        texts = enumerate(batch.ranked_texts)
+        renewed = [
+            i for i, text in texts if batch.vectors is not None or text != old[i].ranked_text
+        ]
+        self._store_vectors([positions[i] for i in renewed], batch.take(renewed))
+        self._transaction.overwrite(positions, batch)
 
     def _note_given(self, position: int) -> None:
-        if self._overwrite and position < self._first_position:
+        if position < self._first_position:
             self._given.add(position)
 
     def _count_replacement(self, position: int, given: str, place: str) -> None:
@@ -202,10 +235,7 @@ class Upsert:
             if is_new:
                 appended = self._origin(position)
                 raise _repeated(given, appended.places[position - appended.start], place)
-            raise ConflictError(
-                f"{place}: id {excerpt(given)} is already stored with different content; "
-                "use update to replace it."
-            )
+            raise _stored_already(f"{place}: ", given)
         if is_new or position in self._replaced:
             self.report.superseded += 1
             return
@@ -248,6 +278,19 @@ def _check_guess(batch: Batch, stored: list[Row]) -> None:
             f"{excerpt(batch.guessed_column)} looks like metadata; add the texts, or if it does "
             "hold them, name it with `text=`."
         )
+
+
+def _has_only_moved(old: str, new: str) -> bool:
+    """Whether a passage's metadata differs in nothing but its place in the file."""
+    before, after = map(without_place, decode_all([old, new]))
+    return before == after
+
+
+def _stored_already(place: str, id: str) -> ConflictError:
+    return ConflictError(
+        f"{place}{'id' if place else 'Id'} {excerpt(id)} is already stored with different content; "
+        "use update to replace it."
+    )
 
 
 def _repeated(given: str | None, first: str, second: str) -> ConflictError:

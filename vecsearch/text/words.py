@@ -44,7 +44,8 @@ def _word(unspaced: str) -> str:
 
 
 WORD = _word(rf"[{UNSPACED}]")
-has_word = regex.compile(WORD, regex.V1).search
+_WORD = regex.compile(WORD, regex.V1)
+has_word = _WORD.search
 
 
 @cache
@@ -81,6 +82,15 @@ def split_words(text: str, whole_runs: bool = False) -> list[str]:
     for a model whose own tokenizer finds the words in it.
     """
     return _finder(whole_runs, False)(plain(text))
+
+
+def written_words(text: str) -> list[str]:
+    """The words as they stand in the text."""
+    return _WORD.findall(text)
+
+
+def with_words_changed(text: str, change: Callable[[str], str]) -> str:
+    return _WORD.sub(lambda found: change(found[0]), text)
 
 
 def split_lines(lines: str, whole_runs: bool) -> list[str]:

@@ -11,7 +11,7 @@ from vecsearch.errors import InputError, UsageError
 from vecsearch.readers import excel, frames, json_files, sqlite_files
 from vecsearch.readers.decoding import DecodedText, line_blocks
 from vecsearch.readers.delimited import ONE_COLUMN
-from vecsearch.readers.formats import BINARY_FORMATS, TABLE_SUFFIXES, WHOLE_FORMATS, File
+from vecsearch.readers.formats import ARTICLE_FORMATS, BINARY_FORMATS, TABLE_SUFFIXES, File
 from vecsearch.readers.headers import simplified
 from vecsearch.readers.inputs import format_suffix
 from vecsearch.readers.source import Source
@@ -29,7 +29,7 @@ def copy_kept(source: Source, labels: Sequence[Any], kept: Mask, target: Path) -
     """
     wanted = TABLE_SUFFIXES.get(format_suffix(target))
     formats = {_family(file) for file in source.files}
-    if not formats or formats & set(WHOLE_FORMATS) or source.options.split:
+    if not formats or formats & set(ARTICLE_FORMATS) or source.options.split_for(is_article=False):
         shape = tables.flattened if wanted in _TABLES else dict
         return _convert(
             lambda: _kept((shape(d.as_dict()) for d in source), kept), wanted or "jsonl", target

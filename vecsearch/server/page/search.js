@@ -11,6 +11,7 @@ const state = () => new URLSearchParams(location.search);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 let pending = new AbortController();
 let typing;
+let usualMode = "vector";
 
 async function get(path, signal) {
   const token = sessionStorage.getItem("token");
@@ -25,8 +26,7 @@ async function get(path, signal) {
 function highlighted(text, words = []) {
   const shown = text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text;
   const node = element("p", { dir: "auto" }, ...(shown.match(PIECES) ?? []).map((piece) => {
-    const word = piece.normalize("NFKC").toLowerCase().replace("’", "'");
-    const matches = words.includes(word) || words.includes(word.split("'")[0]);
+    const matches = words.includes(piece) || words.includes(piece.split(/['’]/)[0]);
     return matches ? element("mark", {}, piece) : piece;
   }));
   node.normalize();
@@ -97,7 +97,7 @@ function restore() {
   const now = state();
   for (const field of form.elements) {
     if (field.type === "checkbox") field.checked = now.has(field.name);
-    else field.value = now.get(field.name) ?? (field.name === "mode" ? "vector" : "");
+    else field.value = now.get(field.name) ?? (field.name === "mode" ? usualMode : "");
   }
   return render();
 }
@@ -105,7 +105,7 @@ function restore() {
 function search() {
   clearTimeout(typing);
   const next = new URLSearchParams([...new FormData(form)].filter(([key, value]) =>
-    value && !(key === "mode" && value === "vector")));
+    value && !(key === "mode" && value === usualMode)));
   if (!next.has("q") && state().has("like")) next.set("like", state().get("like"));
   history.replaceState(null, "", `?${next}`);
   render();
@@ -115,6 +115,8 @@ async function start() {
   restore();
   const info = await get("info").catch(() => null);
   if (!info) return;
+  usualMode = info.mode;
+  form.elements.mode.value = state().get("mode") ?? usualMode;
   $("name").textContent = info.name;
   document.title = `${info.name} · vecsearch`;
   $("facts").textContent = count(info.documents, "document");
