@@ -23,7 +23,8 @@ def examples(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, request):
-    shutil.copytree(ROOT / "examples", "examples")
+    for folder in ("examples", "docs"):
+        shutil.copytree(ROOT / folder, folder)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, code in examples(page):
         if re.search(r"import.* KeyedVectors|vecsearch train|--train", code):

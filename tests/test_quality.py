@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks import analysis, quality
+from benchmarks import analysis, passages, quality
 from vecsearch import read
 from vecsearch.text.words import split_words
 
@@ -10,6 +10,11 @@ from vecsearch.text.words import split_words
 def test_the_default_model_meets_its_targets(data, gensim):
     figures = list(quality.figures(data, rerank=False))
     assert [f for f in figures if not (f.least or 0) <= f.value <= (f.most or 100)] == []
+
+
+def test_the_manuals_give_their_answers(data):
+    first, first_three = (figure.value for figure in passages.answers(data))
+    assert first >= 50 and first_three >= 62
 
 
 def test_clusters_match_tags_as_well_as_kmeans(data):

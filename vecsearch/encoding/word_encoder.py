@@ -27,7 +27,7 @@ from vecsearch.text.words import Text, words_of
 _BLOCK_SIZE = 1 << 20  # characters, or words; a block's work stays in the processor's cache
 _BLOCK_TEXTS = 1 << 13
 _SECONDS_PER_CHARACTER = 4e-7  # without the compiler
-_SECONDS_PER_CALL = 2e-4
+_SECONDS_PER_CALL, _SECONDS_PER_WORD = 2e-4, 2e-6
 
 
 class WordEncoder(Encoder):
@@ -158,8 +158,11 @@ class WordEncoder(Encoder):
 
     def sums(self, texts: Sequence[Sequence[str]]) -> Floats:
         """For lists of words: their vectors before averaging."""
-        bags, out = self._bag(texts, False, False), np.empty((len(texts), self.dim), np.float32)
-        pool(self.model.vectors, bags.entries, *with_pairs(self.model, bags), out, compiled=False)
+        compiled = jit.worth_compiling(_SECONDS_PER_CALL + sum(map(len, texts)) * _SECONDS_PER_WORD)
+        bags, out = self._bag(texts, False, compiled), np.empty((len(texts), self.dim), np.float32)
+        pool(
+            self.model.vectors, bags.entries, *with_pairs(self.model, bags), out, compiled=compiled
+        )
         return out
 
     def terms(self, text: str) -> tuple[list[str], Floats]:

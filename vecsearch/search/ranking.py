@@ -24,6 +24,7 @@ from vecsearch.search.request import Queries, SearchRequest
 from vecsearch.search.retrieval import Retrieval, fuse
 
 RERANKED = 20
+_RERANK_SHARE_BESIDE_PARTS = 0.3  # by itself, a small transformer ranks passages worse
 _DEEPER = 5
 _FROM_EACH_FILE = 3  # the passages among which a file's best is chosen
 
@@ -109,25 +110,21 @@ def _refined(reader: Reader, text: str, hits: list[Hit], request: SearchRequest)
     if request.collapse:
         hits = _collapsed(reader, hits, request.collapse)
     looked_at = max(request.k + 1, RERANKED)
-    if _looks_at_parts(reader, request) and hits:
+    is_by_parts = False
+    if _looks_at_parts(reader, request) and isinstance(reader.encoder, WordEncoder) and hits:
         each = _FROM_EACH_FILE if request.one_per_file else 1
-        hits = _first_of_each_file(hits, each) if request.one_per_file else hits
-        hits = _by_best_part(reader, text, hits[: looked_at * each])
+        hits = (_first_of_each_file(hits, each) if each > 1 else hits)[: looked_at * each]
+        if (scores := scores_by_best_part(reader.encoder, text, hits)) is not None:
+            hits, is_by_parts = _ordered(hits, scores, "hybrid_score"), True
     if request.one_per_file:
         hits = _first_of_each_file(hits, 1)
     if request.rerank and hits:
-        hits = _reranked(text, hits[:looked_at], request)
+        hits = _reranked(text, hits[:looked_at], request, is_by_parts)
     return hits
 
 
 def _looks_at_parts(reader: Reader, request: SearchRequest) -> bool:
     return reader.is_of_passages and request.mode == "hybrid"
-
-
-def _by_best_part(reader: Reader, text: str, hits: list[Hit]) -> list[Hit]:
-    encoder = reader.encoder
-    scores = scores_by_best_part(encoder, text, hits) if isinstance(encoder, WordEncoder) else None
-    return hits if scores is None else _ordered(hits, scores, "hybrid_score")
 
 
 def _first_of_each_file(hits: list[Hit], most: int) -> list[Hit]:
@@ -154,10 +151,13 @@ def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[
     return [replace(hits[first], duplicates=len(others)) for first, others in groups.items()]
 
 
-def _reranked(text: str, hits: list[Hit], request: SearchRequest) -> list[Hit]:
+def _reranked(text: str, hits: list[Hit], request: SearchRequest, is_by_parts: bool) -> list[Hit]:
     opinions = Reranker.load(request.rerank).score(text, list(map(_ranked_text, hits)))
     scores = blend(np.array([hit.score for hit in hits]), opinions)
-    if request.mode == "hybrid":
+    if is_by_parts:
+        own = np.array([hit.hybrid_score for hit in hits])
+        scores = (own + _RERANK_SHARE_BESIDE_PARTS * (opinions - own)).round(6)
+    elif request.mode == "hybrid":
         scores = fuse(scores, np.array([hit.keyword_score for hit in hits]))
     return _ordered(hits, scores, "rerank_score")
 

@@ -30,7 +30,7 @@ _MARKED_LINE = re.compile(
 )
 _RULE = re.compile(r"""\n(?P<rule>([-=~^"'`#*+.:_])\2{2,}+)[ \t]*+(?![^\n])""")
 _NO_TITLE = re.compile(r"\W*$|\s{4}|\s*(?:[-*+>|]\s|\.\. |[`~]{3}|#)")
-_DECORATION = re.compile(r"\]\([^()]*\)|\{[#:][^{}]*\}|</?a\b[^<>]*>|\s#+\s*$|\*\*|[`\[\]¶]")
+_DECORATION = re.compile(r"\]\([^()]*\)|\{[#:][^{}]*\}|</?a\b[^<>]*>|\s#+\s*$|\*\*|[`\[\]¶\\]")
 
 
 def markdown_outline(text: str) -> Outline:
