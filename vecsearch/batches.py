@@ -16,6 +16,7 @@ from vecsearch.citations import context_of
 from vecsearch.documents import Document, Vectors
 from vecsearch.errors import InputError, LimitError
 from vecsearch.own_vectors import as_matrix, check_one_each, unit_rows
+from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Floats, widened
 from vecsearch.runtime.feedback import excerpt
 
@@ -86,7 +87,7 @@ class Batch:
         """None if there is no passage among the rows."""
         return contexts_of(self.metadata or ())
 
-    @property
+    @cached_property
     def ranked_texts(self) -> list[str]:
         return with_contexts(self.contexts, self.texts)
 
@@ -102,7 +103,8 @@ class Batch:
 def contexts_of(metadata: Sequence[str]) -> list[str] | None:
     if 'headings":' not in "".join(metadata):
         return None
-    contexts = list(map(context_of, decode_all(metadata)))
+    with threads.collector_paused():
+        contexts = list(map(context_of, decode_all(metadata)))
     return contexts if any(contexts) else None
 
 

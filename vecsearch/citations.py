@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -36,11 +37,16 @@ def context_of(metadata: Mapping[str, Any]) -> str:
     """What is ranked in front of a passage: its file's name, title and headings. Else empty."""
     if (citation := citation_of(metadata)) is None:
         return ""
-    name = _FILE_NAME.search("/".join(citation.source.split("/")[-2:])[-_LONGEST_CONTEXT:])
     title = metadata.get("title")
-    parts = name and name[1], isinstance(title, str) and title, *citation.headings
+    parts = _name_in(citation.source), isinstance(title, str) and title, *citation.headings
     distinct = {part.lower(): part for part in parts if part}
     return " ".join(distinct.values())[-_LONGEST_CONTEXT:] + "\n"
+
+
+@lru_cache(maxsize=1)
+def _name_in(source: str) -> str | None:
+    found = _FILE_NAME.search("/".join(source.split("/")[-2:])[-_LONGEST_CONTEXT:])
+    return found[1] if found else None
 
 
 def whole_of(id: str, metadata: Mapping[str, Any]) -> str:

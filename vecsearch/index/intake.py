@@ -54,7 +54,7 @@ class Intake:
         origins = with_distinct_ids([self._memory.recall(o, not as_given) for o in source.origins])
         self._ids = ArticleIds(transaction, self._stored, origins, prune=mode == "mirror")
         parts = [self._parts(*pair) for pair in zip(origins, self._ids.files, strict=True)]
-        self.source = Source([part for some in parts for part in some], source.options)
+        self.source = Source.of_parts([part for some in parts for part in some], source.options)
         for path, file in self._articles.items():
             if file.is_article and not as_given:
                 self._look_at(path, file)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from vecsearch.arguments import as_list, checks_options
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
@@ -30,6 +30,8 @@ from vecsearch.runtime.arrays import Array, slices
 from vecsearch.runtime.feedback import excerpt, log
 from vecsearch.runtime.safe_files import StrPath
 
+T = TypeVar("T")
+
 
 class Source:
     """Documents that are read as they are needed. `read` makes one.
@@ -48,6 +50,13 @@ class Source:
         """The origins, with each folder's files in its place."""
         origins = with_distinct_ids(self.origins)
         return [p for o in origins for p in (o.files() if isinstance(o, Folder) else [o])]
+
+    @classmethod
+    def of_parts(cls, parts: list[Any], options: ReadOptions) -> Source:
+        """Files that have their final ids."""
+        source = cls(parts, options)
+        source.parts = parts
+        return source
 
     @classmethod
     def of_batches(
@@ -100,7 +109,8 @@ class Source:
             return [self]
         whole = any(file.is_article and file.folder for file in files)
         return [
-            Source(parts, self.options) for parts in ([files] if whole else [[f] for f in files])
+            Source.of_parts(parts, self.options)
+            for parts in ([files] if whole else [[f] for f in files])
         ]
 
     def __iter__(self) -> Iterator[Document]:
@@ -125,6 +135,13 @@ class Source:
             yield from _records_of(part)
 
     def batches(self) -> Iterator[Batch]:
+        # Cutting articles takes about as long as storing them, which needs no interpreter.
+        are_articles = all(isinstance(part, File) and part.is_article for part in self.parts)
+        if are_articles and len(self.parts) > 1:
+            return threads.one_ahead(_without_collections(self._checked()))
+        return self._checked()
+
+    def _checked(self) -> Iterator[Batch]:
         for columns in self._columns():
             texts, places = columns.texts, columns.places
             size = -(-len(texts) // -(-len(texts) // BATCH_ROWS))
@@ -138,9 +155,7 @@ class Source:
         for fields, options, records in self._runs():
             for block in records:
                 if block.values:
-                    with threads.collector_paused():
-                        columns = split_columns(fields.pick(block), options)
-                    yield columns
+                    yield split_columns(fields.pick(block), options)
         report_problems(self.files)
 
     def _runs(self) -> Iterator[tuple[Fields, ReadOptions, Iterator[Records]]]:
@@ -282,7 +297,7 @@ def _records_of(part: Any) -> Iterator[Records]:
     return frames.frame_records(part) if frames.is_frame(part) else _item_records(iter(part))
 
 
-def _without_collections(blocks: Iterator[Records]) -> Iterator[Records]:
+def _without_collections(blocks: Iterator[T]) -> Iterator[T]:
     """A block's rows would otherwise set off the garbage collector dozens of times."""
     while True:
         with threads.collector_paused():

@@ -20,7 +20,8 @@ from vecsearch.store.snapshot import (
 )
 from vecsearch.text.keyword_spelling import respell_all
 
-_KEYWORD_ROWS = 1 << 17  # each statement makes one FTS5 segment, so they are few and large
+# Each statement makes one FTS5 segment, so they are few and large.
+_KEYWORD_ROWS, _KEYWORD_PASSAGES = 1 << 17, 1 << 11
 # FTS5 only marks a text's words as removed. Dropping them means rewriting all keywords, which
 # a write does if that is quick, or costs about as much as the removing did.
 _PURGED_ALWAYS, _PURGED_FOR_EACH = 5_000, 100  # documents
@@ -65,7 +66,9 @@ class Transaction(Snapshot):
             return False
         self.end += len(texts)
         self.state.documents += len(texts)
-        if self.end - self._keywords_end >= _KEYWORD_ROWS:
+        if self.end - self._keywords_end >= (
+            _KEYWORD_PASSAGES if batch.contexts else _KEYWORD_ROWS
+        ):
             self.index_keywords()
         return True
 

@@ -9,7 +9,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -43,9 +43,8 @@ class _Section(NamedTuple):
 def cut(text: str, outline: Outline, size: int) -> Iterator[Span]:
     """Spans of at most `size` characters, which leave out nothing but blanks."""
     for group in _groups(text, list(_sections(text, outline)), size):
-        section, titles = group[0]._replace(end=group[-1].end), _titles(group)
-        fits = section.end - section.start <= size
-        spans = [(section.start, section.end)] if fits else _parts(text, outline, section, size)
+        titles, start, end = _titles(group), group[0].start, group[-1].end
+        spans = [(start, end)] if end - start <= size else _parts(text, outline, group[0], size)
         for start, end in spans:
             if shown := (piece := text[start:end]).strip():
                 first = start + piece.index(shown[0])
@@ -60,10 +59,13 @@ def _sections(text: str, outline: Outline) -> Iterator[_Section]:
     start, is_new_page, last = 0, False, None
     for at, end in pairwise(sorted({0, *headings, *breaks, len(text)})):
         if heading := headings.get(at):
-            path = (*(above for above in path if above.level < heading.level), heading)[:_DEEPEST]
+            while path and path[-1].level >= heading.level:
+                path = path[:-1]
+            path = (*path, heading)[:_DEEPEST]
         is_new_page |= at in breaks
         if body := _VISIBLE.search(text, heading.end if heading else at, end):
-            yield from filter(None, [last])
+            if last:
+                yield last
             last = _Section(start, body.start(), end, path, is_new_page)
             start, is_new_page = end, False
     yield last._replace(end=len(text)) if last else _Section(0, 0, len(text), path[:1], False)
@@ -93,8 +95,8 @@ def _titles(group: list[_Section]) -> tuple[str, ...]:
     """The headings above all of the sections, and then their own as one."""
     paths = [section.path for section in group if section.path]
     if len(paths) < 2:
-        return tuple(heading.title for path in paths for heading in path if heading.title)
-    shared = list(takewhile(lambda heading: all(heading in path for path in paths), paths[0]))
+        return tuple([heading.title for path in paths for heading in path if heading.title])
+    shared = [first for first, last in zip(paths[0], paths[-1], strict=False) if first is last]
     own = dict.fromkeys(heading.title for path in paths for heading in path[len(shared) :])
     titles = *(heading.title for heading in shared), " · ".join(own)[:LONGEST_TITLE]
     return tuple(filter(None, titles))

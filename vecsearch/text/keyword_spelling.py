@@ -14,7 +14,9 @@ _SYMBOLS = "\u2190-\u2bff\U0001f000-\U0001faff©®°"
 _NEEDS_RESPELLING = re.compile(
     f"[{_UNSPACED}{_SYMBOLS}\ufe0fß](?:(?<=[{_UNSPACED}])([{_UNSPACED}]*))?"
 )
-_LANGUAGE = re.compile(r"\+\+(?<=\b[A-Za-z]\+\+)(?!\w)|#(?<=\b[A-Za-z]#)(?!\w)")
+# Apart, since a pattern that starts with a fixed sign is found several times faster.
+_PLUS_PLUS = re.compile(r"\+\+(?<=\b[A-Za-z]\+\+)(?!\w)")
+_SHARP = re.compile(r"#(?<=\b[A-Za-z]#)(?!\w)")
 
 
 def respell(text: str, query: bool = False) -> str:
@@ -33,9 +35,8 @@ def respell(text: str, query: bool = False) -> str:
 
     if not text.isascii():
         text = _NEEDS_RESPELLING.sub(spaced, unicodedata.normalize("NFKC", text))
-    if "++" in text or "#" in text:
-        text = _LANGUAGE.sub(lambda sign: "sharp" if sign[0] == "#" else "plusplus", text)
-    return text
+    text = _SHARP.sub("sharp", text) if "#" in text else text
+    return _PLUS_PLUS.sub("plusplus", text) if "+" in text else text
 
 
 def respell_all(texts: Sequence[str]) -> list[str]:
