@@ -9,10 +9,13 @@ from pathlib import Path
 import pytest
 from conftest import WholeTexts, made_up_texts, write
 
+from benchmarks.made_files import pdf
 from vecsearch import Document, Index, read
 from vecsearch.errors import ConflictError
 from vecsearch.index import intake
+from vecsearch.readers import article_runs
 from vecsearch.readers.formats import File
+from vecsearch.runtime import threads
 
 FILLER = [text + "." for text in made_up_texts(40, length=(100, 100))]
 GUIDE = f"""# Travel guide
@@ -291,3 +294,17 @@ def test_an_index_of_format_1_keeps_files_whole():
         assert "guide.md" not in index and index.info()["mode"] == "vector"
         assert index.search("refunds", mode="keyword")[0].metadata["source"] == "guide.md"
         assert index.check() == []
+
+
+def test_worker_processes_read_a_folder_in_the_same_way(kb, monkeypatch, caplog, parsed):
+    monkeypatch.setattr(article_runs, "_RUN_BYTES", 1)
+    monkeypatch.setattr(article_runs, "_FEWEST_RUNS", 2)
+    monkeypatch.setattr(threads, "cores", lambda: 2)
+    write("docs/broken.pdf", "no PDF")
+    write("docs/scans.pdf", pdf([["Typed"], None]))
+    with Index.create("index", Path("docs")) as index:
+        assert (parsed, len(index.build_report.unreadable)) == ([], 1)
+        assert "no text on 1 page" in caplog.text
+        assert by_id(index) == by_id(kb) | {"scans.pdf": index.get("scans.pdf")}
+        index.update(Path("docs"), prune=True)
+        assert parsed == ["broken.pdf"]

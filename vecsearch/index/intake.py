@@ -83,7 +83,7 @@ class Intake:
         if not self._has_files:
             return
         report.unchanged += self._unchanged
-        problems = (file.problem for file in self.source.files if file.problem)
+        problems = (str(file.problem) for file in self.source.files if file.problem)
         report.unreadable = [*self._unlisted.values(), *problems]
         readings, known = self._memory.to_remember, self._ids.records
         folders = {as_folder(path): prefix for path, prefix in self._ids.prefixes.items()}

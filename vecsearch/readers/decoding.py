@@ -58,8 +58,6 @@ class DecodedText:
         import chardet
 
         sample = next(_SAMPLE.finditer(block))[0]
-        if b"\0" not in sample:  # only in UTF-16 and -32 do the other lines say anything
-            sample = b"".join([line for line in sample.splitlines(True) if not line.isascii()])
         found = chardet.detect(
             sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
         )["encoding"]

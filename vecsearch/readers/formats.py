@@ -9,7 +9,7 @@ from pathlib import PurePath
 import msgspec
 
 from vecsearch.batches import Places
-from vecsearch.errors import InputError, LimitError
+from vecsearch.errors import InputError, LimitError, VecsearchError
 from vecsearch.limits import TEXT_CHARACTERS
 from vecsearch.readers import (
     delimited,
@@ -61,7 +61,7 @@ class File:
     encoding: str | None = None
     has_mark: bool = False
     delimiter: str | None = None
-    problem: str | None = None  # why an article among others was left out
+    problem: VecsearchError | None = None  # why an article was left out
 
     @classmethod
     def named(cls, path: str, options: ReadOptions) -> "File":

@@ -8,17 +8,17 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from vecsearch.arguments import as_list, checks_options
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
 from vecsearch.documents import Document, Documents, DocumentStore
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vectors
-from vecsearch.errors import InputError, UsageError
+from vecsearch.errors import InputError, UsageError, VecsearchError
 from vecsearch.option_values import Format, Split
 from vecsearch.readers import frames
-from vecsearch.readers.article_runs import article_records, report_problems
+from vecsearch.readers.article_runs import article_records, report_problems, runs_for_processes
 from vecsearch.readers.fields import Fields, RawBatch
 from vecsearch.readers.folders import Folder, with_distinct_ids
 from vecsearch.readers.formats import File
@@ -27,10 +27,8 @@ from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.readers.passages import split_columns
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, slices
-from vecsearch.runtime.feedback import excerpt, log
+from vecsearch.runtime.feedback import collecting_notices, excerpt, log
 from vecsearch.runtime.safe_files import StrPath
-
-T = TypeVar("T")
 
 
 class Source:
@@ -135,11 +133,19 @@ class Source:
             yield from _records_of(part)
 
     def batches(self) -> Iterator[Batch]:
-        # Cutting articles takes about as long as storing them, which needs no interpreter.
-        are_articles = all(isinstance(part, File) and part.is_article for part in self.parts)
-        if are_articles and len(self.parts) > 1:
-            return threads.one_ahead(_without_collections(self._checked()))
-        return self._checked()
+        runs = runs_for_processes(self.parts)
+        if len(runs) < 2:
+            yield from self._checked()
+        else:
+            from vecsearch.runtime import processes
+
+            for files, done in zip(runs, processes.stream(_read_apart, runs), strict=True):
+                for file, outcome in zip(files, done.outcomes, strict=True):
+                    file.format, file.problem = outcome
+                for notice in done.notices:
+                    log.warning("%s", notice)
+                yield from done.batches
+        report_problems(self.files)
 
     def _checked(self) -> Iterator[Batch]:
         for columns in self._columns():
@@ -155,8 +161,10 @@ class Source:
         for fields, options, records in self._runs():
             for block in records:
                 if block.values:
-                    yield split_columns(fields.pick(block), options)
-        report_problems(self.files)
+                    columns = fields.pick(block)
+                    with threads.collector_paused():
+                        columns = split_columns(columns, options)
+                    yield columns
 
     def _runs(self) -> Iterator[tuple[Fields, ReadOptions, Iterator[Records]]]:
         """Each table, and each run of articles that are read in the same way."""
@@ -168,8 +176,7 @@ class Source:
         for shared, parts in groupby(self.parts, way_of):
             if shared:
                 wanted = (file for file in parts if not file.is_skipped)
-                is_alone = len(self.parts) == 1 and not self.parts[0].folder
-                yield Fields("the input", shared, notice), shared, article_records(wanted, is_alone)
+                yield Fields("the input", shared, notice), shared, article_records(wanted)
                 continue
             for part in parts:
                 if isinstance(part, File):
@@ -191,6 +198,20 @@ class _Batches(Source):
 
     def batches(self) -> Iterator[Batch]:
         return self._batches(self._has_vectors)
+
+
+class _ReadApart(NamedTuple):
+    batches: list[Batch]
+    outcomes: list[tuple[str | None, VecsearchError | None]]  # each file's format and problem
+    notices: list[str]
+
+
+def _read_apart(files: list[File]) -> _ReadApart:
+    with threads.collector_paused(), collecting_notices() as notices:
+        batches = list(Source.of_parts(files, files[0].options)._checked())
+        for batch in batches:
+            _ = batch.contexts  # so that it is worked out here
+    return _ReadApart(batches, [(file.format, file.problem) for file in files], notices)
 
 
 @checks_options
@@ -297,7 +318,7 @@ def _records_of(part: Any) -> Iterator[Records]:
     return frames.frame_records(part) if frames.is_frame(part) else _item_records(iter(part))
 
 
-def _without_collections(blocks: Iterator[T]) -> Iterator[T]:
+def _without_collections(blocks: Iterator[Records]) -> Iterator[Records]:
     """A block's rows would otherwise set off the garbage collector dozens of times."""
     while True:
         with threads.collector_paused():

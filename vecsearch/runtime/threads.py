@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -45,7 +44,12 @@ def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
     return done
 
 
-def stream(function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
+def stream(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    ahead: int = 0,
+    submit: Callable[..., Future[R]] = submit,
+) -> Iterator[R]:
     """`map` on all cores: in order, and only a few items ahead of the consumer."""
     running: deque[Future[R]] = deque()
     ahead = ahead or 2 * cores()
@@ -68,16 +72,6 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(stream(function, items, ahead=len(items)))
     others = [submit(function, item) for item in items[1:]]
     return [*map(function, items[:1]), *(task.result() for task in others)]
-
-
-def one_ahead(items: Iterable[T]) -> Iterator[T]:
-    """Makes each item on another thread, while the consumer is at the one before."""
-    rest = iter(items)
-    with ThreadPoolExecutor(1, "vecsearch-ahead") as thread:
-        coming = thread.submit(list, islice(rest, 1))
-        while made := coming.result():
-            coming = thread.submit(list, islice(rest, 1))
-            yield made[0]
 
 
 class _ProcessWide:
