@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from numbers import Integral
 from typing import Any
+from uuid import UUID
 
 import msgspec
 import numpy as np
@@ -196,7 +198,13 @@ def _id_text(value: Any) -> Any:
         return str(value)
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))  # a frame's integer column turns to floats when it has a gap
-    return "" if value is None else value
+    if isinstance(value, Decimal):
+        return (
+            f"{value:f}".removesuffix("." + "0" * -int(value.as_tuple().exponent))
+            if value.is_finite()
+            else ""
+        )
+    return "" if value is None else str(value) if isinstance(value, UUID) else value
 
 
 def _as_json(value: Any) -> Any:

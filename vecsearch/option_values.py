@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 Format: TypeAlias = Literal[
-    "lines", "csv", "tsv", "tsv-quoted", "tsv-unquoted", "json", "jsonl",
+    "lines", "csv", "tsv", "tsv-quoted", "tsv-unquoted", "json", "jsonl", "xml",
     "xlsx", "parquet", "sqlite", "text", "markdown", "html", "pdf", "docx",
 ]  # fmt: skip
 Split: TypeAlias = Literal["passages", "paragraphs", "sentences", "none"]

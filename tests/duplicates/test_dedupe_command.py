@@ -32,7 +32,7 @@ def test_the_clean_file_is_the_input_without_its_duplicates(cli, encoding):
         ("t.txt", "a b\nA  B\nc", "a b\nc"),
         ("t.tsv", 'id\ttext\n1\t"a b\n2\t"A b\n3\tc\n', 'id\ttext\n1\t"a b\n3\tc\n'),
         ("t.jsonl", '{"text":"a", "x":1.10}\n{"text": "A"}\n', '{"text":"a", "x":1.10}\n'),
-        ("t.json", '[{"text":"a", "x":1.10}, {"text": "A"}]', '[\n{"text":"a", "x":1.10}\n]\n'),
+        ("t.json", '[{"text":"a", "x":1.10}, {"text": "A"}]', '[{"text":"a", "x":1.10}]'),
         ("t.csv", "id,text\n", "id,text\n"),
     ],
 )

@@ -81,6 +81,15 @@ def test_files_of_a_format_1_index_keep_their_ids():
         ]
 
 
+def test_tags_stay_words_in_format_1_until_it_is_encoded_anew():
+    pair = ["<p>an egg</p>"], ["an egg"]
+    with Index.open(restored("format-1-default")) as index:
+        index.reencode()
+        assert Index.open(index.path).encoder.score_pairs(*pair)[0] < 1
+        index.reencode("wordllama")
+        assert Index.open(index.path).encoder.score_pairs(*pair)[0] == 1
+
+
 def test_texts_keep_their_vectors():
     """Stored vectors rest on how words are split and spelled; changing that takes a migration."""
     texts = ["Don't panic: it's only C++ in 2024!", "ein schönes Mädchen", "北京 😀 நன்றாக"]

@@ -86,7 +86,7 @@ def test_a_web_page_is_its_content():
         <pre>if x:\n\n    &lt;p&gt;</pre><footer>Copyright</footer>""",
     )
     assert [passage.text for passage in found] == [
-        f"Site\n\nGuide\n\n{PROSE[0]}", f"Code\n\n{PROSE[1]}\n\nif x:\n\n    <p>",
+        f"Guide\n\n{PROSE[0]}", f"Code\n\n{PROSE[1]}\n\nif x:\n\n    <p>",
     ]  # fmt: skip
     assert fields(found, "title", "headings", "line") == [
         ("Site", ["Guide"], 2), ("Site", ["Guide", "Code"], 4),

@@ -181,7 +181,8 @@ def test_cells_stay_as_written():
             r"'q' \('what is.*'a' \('it is",
         ),
         ("t.jsonl", '{"text": "a"}\n{"body": "b"}\n', "line 2: there is no 'text'"),
-        ("t.jsonl", '{"text": ["a"]}\n', "line 1: the text must be a string"),
+        ("t.jsonl", '{"text": [1], "n": 1}\n', "line 1: the text must be a string"),
+        ("t.json", '{"text": ["a", "b"], "n": [1, 2]}', "an object for each text"),
         ("t.json", '[\n{"text": "a"},\n{"text": "b"}\n', "line 4: not valid JSON"),
         (
             "t.json",
@@ -249,7 +250,7 @@ def test_json(monkeypatch):
     lines = "\n\n".join(map(json.dumps, rows))
     for name, content in [
         ("t.jsonl", lines), ("t.json", lines), ("t.json", json.dumps(rows, indent=2)),
-        ("t.jsonl", json.dumps(rows)), ("t.json", json.dumps({"total": 3, "data": rows})),
+        ("t.jsonl", json.dumps(rows)), ("t.json", json.dumps({"data": rows})),
     ]:  # fmt: skip
         assert documents(name, content, text="post.body", id="n") == expected
     assert texts("t.json", '["a", "b"]') == ["a", "b"]

@@ -9,10 +9,10 @@ import numpy as np
 from vecsearch.arguments import check_texts
 from vecsearch.documents import Documents
 from vecsearch.errors import InputError, UsageError
-from vecsearch.readers.fields import find_column
+from vecsearch.readers.columns import find_column
 from vecsearch.readers.source import as_source_or_path
 from vecsearch.runtime.arrays import Array
-from vecsearch.runtime.feedback import excerpt
+from vecsearch.runtime.feedback import excerpt, log
 from vecsearch.runtime.safe_files import StrPath
 from vecsearch.text.numbers import as_number
 
@@ -21,6 +21,9 @@ _TEXT_NAMES = [
     *((f"{n}1", f"{n}2") for n in ("text", "sentence", "question")),
 ]
 _LABEL_NAMES = ("label", "is_duplicate", "score", "similarity")
+_CAPTION = re.compile(
+    r"(?:(?:grand )?totals?|sum|summe|gesamt|average|mean|count)?[\W\d]*", re.IGNORECASE
+)
 _LABEL_WORDS = {"true": 1, "yes": 1, "duplicate": 1, "false": 0, "no": 0, "different": 0}
 
 
@@ -38,7 +41,7 @@ def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
     source = as_source_or_path(pairs)
     left, right, labels = [], [], []
     columns = None
-    for values, places in source.records():
+    for values, places, _ in source.records():
         for row, value in enumerate(values):
             if isinstance(value, Mapping):
                 columns = columns or _columns(list(value), source.options.text, label, places[row])
@@ -47,6 +50,9 @@ def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
                 raise InputError(
                     f"{places[row]}: expected two texts and a label, not {excerpt(value)}."
                 )
+            if _is_totals(*value[:2]):
+                log.warning("%s: skipped what looks like a row of totals.", places[row])
+                continue
             if not all(isinstance(text, str) for text in value[:2]):
                 raise InputError(f"{places[row]}: a text is missing.")
             if (number := _label(value[2])) is None:
@@ -56,10 +62,19 @@ def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
             left.append(value[0])
             right.append(value[1])
             labels.append(number)
+    if len(labels) > 4 and set(labels[:-1]) == {0, 1} and labels[-1] == sum(labels[:-1]) > 1:
+        log.warning("Skipped the last pair, whose label is the total of the others.")
+        del left[-1], right[-1], labels[-1]
     if len(set(labels)) < 2:
         raise InputError("The pairs need at least two different labels.")
     check_texts(left + right)
     return LabelledPairs(left, right, np.array(labels, float))
+
+
+def _is_totals(*texts: Any) -> bool:
+    """Neither has a word, unless it is such a row's caption, and one is blank."""
+    cells = ["" if text is None else str(text).strip() for text in texts]
+    return not all(cells) and all(map(_CAPTION.fullmatch, cells))
 
 
 def _columns(names: list[str], texts: Sequence[str], label: str | None, place: str) -> list[str]:

@@ -23,6 +23,7 @@ from vecsearch.readers.source import as_source, as_source_or_path, encoder_for
 from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.safe_files import StrPath, make_folder
 from vecsearch.runtime.workers import DaskClient, workers_for
+from vecsearch.writers.clean_copy import plan_copy
 
 _GROUPS_SHOWN = 5
 
@@ -137,6 +138,8 @@ def deduplicate_files(
         )
     if targets:
         whole.rereadable()
+    for part, target in zip(sources, targets, strict=False):
+        plan_copy(part, target)  # so that a refusal comes before the work
     if client:
         references = [part for read in references for part in read.by_file(remote=True)]
 

@@ -9,7 +9,7 @@ from vecsearch.errors import UsageError
 from vecsearch.readers.source import Source
 from vecsearch.runtime.arrays import Mask
 from vecsearch.runtime.safe_files import StrPath, make_folder, replacing
-from vecsearch.writers.clean_copy import copy_kept
+from vecsearch.writers.clean_copy import plan_copy
 
 
 def is_folder(output: StrPath, source: Source) -> bool:
@@ -31,7 +31,9 @@ def targets_for(sources: list[Source], output: StrPath | None, in_folder: bool) 
             f"such as {Path(output, 'clean.jsonl')}."
         )
     paths = [source.paths[0].absolute() for source in sources]
-    common = os.path.commonpath([path.parent for path in paths])
+    # The way down from a folder that was named can hold columns, such as year=2024.
+    roots = [Path(s.files[0].folder or s.paths[0].parent).absolute() for s in sources]
+    common = os.path.commonpath(roots)
     return [Path(output).absolute() / path.relative_to(common) for path in paths]
 
 
@@ -44,4 +46,4 @@ def write_clean_files(corpus: Corpus, is_kept: Mask, targets: list[Path]) -> Non
 def _write_clean(shard: Shard, kept: Mask, target: str) -> None:
     make_folder(Path(target).parent)
     with replacing(target) as draft:
-        copy_kept(shard.source, list(shard.labels()), kept, draft)
+        plan_copy(shard.source, Path(target))(list(shard.labels()), kept, draft)

@@ -17,7 +17,7 @@ from vecsearch.encoding.encoder import Encoder
 from vecsearch.errors import InputError
 from vecsearch.filters.columns import MISSING, is_empty, values_of
 from vecsearch.own_vectors import check_length
-from vecsearch.readers.fields import find_column
+from vecsearch.readers.columns import find_column
 from vecsearch.readers.source import Source
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, Ints, offsets

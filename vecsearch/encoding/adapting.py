@@ -18,6 +18,7 @@ from vecsearch.encoding.weighting import ADAPTED, unadapted
 from vecsearch.models.model import Model
 from vecsearch.models.vocabulary import hash_words
 from vecsearch.runtime.arrays import Floats, sample_of
+from vecsearch.text.markup import without_tags
 from vecsearch.text.sampling import sample_texts
 from vecsearch.text.word_classes import FUNCTION_WORDS
 from vecsearch.text.words import split_words
@@ -41,7 +42,10 @@ _MARKED = re.compile(r"[@#$]\w+")
 def is_needed(sample: Sequence[str]) -> bool:
     if len(sample) < FEWEST_TEXTS:
         return False
-    glanced = (sample[row][:300] for row in sample_of(len(sample), GLANCED_AT))
+    glanced = (
+        without_tags(sample[row][:READ_CHARACTERS])[:300]
+        for row in sample_of(len(sample), GLANCED_AT)
+    )
     verdicts = [verdict for text in glanced if (verdict := _is_unfamiliar(text)) is not None]
     return bool(verdicts) and sum(verdicts) >= _UNFAMILIAR_TEXTS * len(verdicts)
 
@@ -60,7 +64,7 @@ def _is_unfamiliar(text: str) -> bool | None:
 
 
 def adapted(model: Model, texts: Iterable[str], encoder_of: Callable[[Model], Encoder]) -> Model:
-    starts = (text[:READ_CHARACTERS] for text in texts)
+    starts = (without_tags(text[:READ_CHARACTERS]) for text in texts)
     sample = list(map(split_words, sample_texts(starts, SAMPLE_TEXTS, _SAMPLE_CHARACTERS)))
     base = unadapted(model)
     settings = base.settings | _SETTINGS | {"can_adapt": model.can_adapt}

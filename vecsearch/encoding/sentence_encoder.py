@@ -20,6 +20,7 @@ from vecsearch.own_vectors import check_length
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, slices, unit
 from vecsearch.runtime.feedback import progress
+from vecsearch.text.markup import without_tags
 from vecsearch.text.words import Text
 
 KIND = "sentences"  # in its file
@@ -118,6 +119,7 @@ class SentenceEncoder(Encoder):
 
     def _encode(self, texts: list[Text], method: str, normalize: bool) -> Floats:
         items = check_texts([" ".join(t) if isinstance(t, list | tuple) else t for t in texts])
+        items = list(map(without_tags, items))
         rows = {text: row for row, text in enumerate(dict.fromkeys(filter(str.strip, items)))}
         distinct = list(rows)
         vectors = np.zeros((len(rows) + 1, self.dim), np.float32)  # the last is a blank text's

@@ -22,7 +22,8 @@ from vecsearch.results import Agreement
 from vecsearch.runtime import jit, threads
 from vecsearch.runtime.arrays import Array, Floats, offsets
 from vecsearch.runtime.feedback import excerpt
-from vecsearch.text.words import Text, words_of
+from vecsearch.text.markup import without_tags
+from vecsearch.text.words import Text, split_words, words_of
 
 _BLOCK_SIZE = 1 << 20  # characters, or words; a block's work stays in the processor's cache
 _BLOCK_TEXTS = 1 << 13
@@ -107,6 +108,8 @@ class WordEncoder(Encoder):
             )
         whole = set(map(type, texts)) <= {str}
         items: Sequence[Any] = texts if whole else [self.words(text) for text in texts]
+        if whole and self.model.skips_markup:
+            items = [without_tags(text) if "<" in text else text for text in items]
         sizes = np.fromiter(map(len, items), np.int64, len(items))
         characters = int(sizes.sum()) * (1 if whole else 4)
         compiled = jit.worth_compiling(_SECONDS_PER_CALL + characters * _SECONDS_PER_CHARACTER)
@@ -142,7 +145,8 @@ class WordEncoder(Encoder):
                 if whole and compiled:
                     bags = lexicon.bag_texts(texts)
                 else:
-                    words = list(map(self.words, check_texts(texts))) if whole else texts
+                    runs = self.model.whole_runs
+                    words = [split_words(t, runs) for t in check_texts(texts)] if whole else texts
                     bags = lexicon.bag_words(words, compiled)
             except BaseException as error:
                 self._lexicon = Lexicon(self.model)  # it may be half updated
@@ -154,6 +158,8 @@ class WordEncoder(Encoder):
 
     def words(self, text: Text) -> Sequence[str]:
         """The words whose vectors are averaged."""
+        if isinstance(text, str) and self.model.skips_markup:
+            text = without_tags(text)
         return words_of(text, self.model.whole_runs)
 
     def sums(self, texts: Sequence[Sequence[str]]) -> Floats:

@@ -51,7 +51,9 @@ class ReadingMemory:
             usual = ReadOptions(**_only(self._usual, _CUTTING))
             options = replace(options, article_cutting=(usual.split_for(True), usual.passage_size))
         if isinstance(origin, Folder):
-            return Folder(origin.path, options, above="" if given.keys() & _SELECTING else above)
+            return replace(
+                origin, options=options, above="" if given.keys() & _SELECTING else above
+            )
         if is_known_article:
             return File(origin.source, options, path.name, is_article=True)
         return replace(File.named(origin.source.path, options), source=origin.source)

@@ -21,7 +21,13 @@ HASHING = {
     "spelled_length": 9.0,  # of a word that is spelled by its trigrams
 }
 # Format 1 had these values built in.
-_FORMAT_1 = {"damping": 0.7, "hashed_rows": 4096, "number_length": 15.0, "spelled_length": 9.0}
+_FORMAT_1 = {
+    "damping": 0.7,
+    "hashed_rows": 4096,
+    "number_length": 15.0,
+    "spelled_length": 9.0,
+    "skips_markup": False,
+}
 _TRANSFORMED_AT_ONCE = 4096
 
 
@@ -48,6 +54,10 @@ class Model:
     def whole_runs(self) -> bool:
         """Whether runs of Han and kana reach the model in one piece."""
         return bool(self.settings.get("whole_runs"))
+
+    @property
+    def skips_markup(self) -> bool:
+        return bool(self.settings.get("skips_markup", True))
 
     def cut(self, dim: int) -> "Model":
         check_dim(dim, self.dim, self.name)
@@ -89,6 +99,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         about = {key: getattr(self, key) for key in ("name", "kind", "weighting", "settings")}
+        about["settings"] = self.settings | {"skips_markup": self.skips_markup}
         save_model_file(path, {"vectors": self.vectors, **self.arrays}, about)
 
     @classmethod

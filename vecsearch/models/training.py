@@ -19,6 +19,7 @@ from vecsearch.runtime.feedback import Advance, progress
 from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.safe_files import StrPath, replacing, writing_to
 from vecsearch.runtime.scratch import Scratch
+from vecsearch.text.markup import without_tags
 from vecsearch.text.words import Text, words_of
 
 _LONGEST_SENTENCE = 10_000  # gensim drops the words after this many
@@ -114,7 +115,7 @@ def _write_words(texts: Iterable[Text], path: Path) -> int:
         writing_to(f"a scratch file in {path.parents[1]}"),
         path.open("w", encoding="utf-8") as file,
     ):
-        for words in map(words_of, texts):
+        for words in (words_of(without_tags(t) if isinstance(t, str) else t) for t in texts):
             total += len(words)
             for part in slices(len(words), _LONGEST_SENTENCE):
                 file.write(" ".join(words[part]) + "\n")

@@ -6,8 +6,8 @@ word or a one-number row without complaint.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 from typing import IO
 
 import numpy as np
@@ -30,16 +30,18 @@ class Layout:
     dim: int
     binary: bool
     start: int  # of the first word
+    ends_lines_in_cr: bool = False
 
 
 def layout_of(head: bytes, name: str) -> Layout:
     """What the start of a file says about the rest."""
     start = len(head) - len(head.removeprefix(b"\xef\xbb\xbf").lstrip())
-    first, _, rest = head[start:].partition(b"\n")
+    end = b"\n" if b"\n" in head[start:].rstrip() or b"\r" not in head else b"\r"
+    first, _, rest = head[start:].partition(end)
     fields = first.split()
     if len(fields) == 2 and all(field.isdigit() and len(field) < 12 for field in fields):
         words, dim = map(int, fields)
-        numbers = rest.lstrip().partition(b"\n")[0].split()[1:]
+        numbers = rest.lstrip().partition(end)[0].split()[1:]
         # Raw floats can look like anything, but hardly like several numbers in a row.
         is_text = _count_numbers(numbers) >= min(dim, 2) or (
             not _CONTROL.search(rest) and rest[: 4 * dim + 20].isascii()
@@ -52,7 +54,7 @@ def layout_of(head: bytes, name: str) -> Layout:
             "it is empty" if not head.strip() else "it doesn't start with a word and its numbers"
         )
         raise ModelError(f"{name} is not a word2vec, GloVe or fastText file: {cause}.")
-    return layout
+    return replace(layout, ends_lines_in_cr=end == b"\r")
 
 
 def _count_numbers(fields: list[bytes]) -> int:
@@ -73,7 +75,8 @@ def read_blocks(file: IO[bytes], layout: Layout, name: str, limit: int | None) -
                 f"{name}: the vector of {words[finite.argmin()]!r} holds NaN or infinity."
             )
         seen += len(words)
-        yield words, vectors
+        is_word = [bool(word.strip()) for word in words]
+        yield list(compress(words, is_word)), vectors if all(is_word) else vectors[is_word]
     if seen != limit and (not seen or layout.words not in (None, seen)):
         fault = "is cut short" if seen <= (layout.words or 0) else "has a wrong header"
         raise ModelError(
@@ -106,7 +109,7 @@ def _binary_blocks(
 
 
 def _text_blocks(file: IO[bytes], layout: Layout, name: str, limit: int | None) -> Iterator[Block]:
-    numbered = enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1 + bool(layout.words))
+    numbered = enumerate(_lines(file, layout), 1 + bool(layout.words))
     lines = islice(((number, line) for number, line in numbered if not line.isspace()), limit)
     while block := list(islice(lines, 1 + _BLOCK_BYTES // (10 * layout.dim))):
         try:
@@ -122,9 +125,21 @@ def _text_blocks(file: IO[bytes], layout: Layout, name: str, limit: int | None) 
         yield _decoded(list(words)), vectors
 
 
+def _lines(file: IO[bytes], layout: Layout) -> Iterator[bytes]:
+    if not layout.ends_lines_in_cr:
+        yield from iter(lambda: file.readline(_LONGEST_LINE), b"")
+        return
+    rest = b""
+    while len(rest) < _LONGEST_LINE and (block := file.read(_LONGEST_LINE)):
+        *lines, rest = (rest + block).split(b"\r")
+        yield from (line + b"\n" for line in lines)
+    yield from filter(None, [rest])
+
+
 def _parse_line(number: int, line: bytes, dim: int, name: str) -> tuple[bytes, list[float]]:
     fields = line.split()
-    found = _count_numbers(fields[1:])
+    has_word = not (line[:1].isspace() and len(fields) == dim)
+    found = _count_numbers(fields[has_word:])
     if found != dim:
         cut = not line.endswith(b"\n") and found < dim
         fault = "is cut short" if cut else "is ragged"

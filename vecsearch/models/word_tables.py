@@ -58,7 +58,7 @@ def from_file(path: Path, name: str, limit: int | None, allow_pickle: bool) -> M
             head = file.read(1 << 18)
         if head[8:9] == b"{" and b'"vecsearch"' in head:
             return Model.open(path)
-        is_pickle = head.startswith(_PICKLE_MAGIC)
+        is_pickle = _is_pickle(head)
         if is_pickle and not allow_pickle:
             raise ModelError(
                 f"{name} is a pickle, which can run any code when loaded; if you trust it, "
@@ -106,7 +106,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
 
 
 def _read(path: Path, name: str, head: bytes, limit: int | None, scratch: IO[bytes]) -> Model:
-    if head.startswith((_PICKLE_MAGIC, _FASTTEXT_MAGIC)):
+    if head.startswith((_PICKLE_MAGIC, _FASTTEXT_MAGIC)) or _is_old_fasttext(head):
         return from_gensim(_load_with_gensim(path, name, head), name)
     if head.startswith(b"PK\3\4"):
         raise ModelError(f"{name} is a zip archive; unpack it and give the vector file inside.")
@@ -127,13 +127,23 @@ def _read(path: Path, name: str, head: bytes, limit: int | None, scratch: IO[byt
     return replace(_word_model(name, words, table), settings={"limit": limit})
 
 
+def _is_old_fasttext(head: bytes) -> bool:
+    """Before it had a magic number, a file began with its settings."""
+    dim, window, *_, loss, kind = struct.unpack("<8i", head[:32].ljust(32))
+    return 0 < dim <= 10_000 and 0 < window <= 1000 and loss in (1, 2, 3) and kind in (1, 2, 3)
+
+
+def _is_pickle(head: bytes) -> bool:
+    return head.startswith(_PICKLE_MAGIC) and not _is_old_fasttext(head)  # of 128 dimensions
+
+
 def _load_with_gensim(path: Path, name: str, head: bytes) -> Any:
     require("gensim", "train", f"Reading {name}")
     from gensim.models.fasttext import load_facebook_vectors
     from gensim.utils import SaveLoad
 
     try:
-        if head.startswith(_PICKLE_MAGIC):
+        if _is_pickle(head):
             loaded = SaveLoad.load(str(path.resolve()))
             if not hasattr(getattr(loaded, "wv", loaded), "index_to_key"):
                 raise ValueError("it holds no word vectors")

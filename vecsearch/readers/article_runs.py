@@ -43,7 +43,7 @@ def runs_for_processes(parts: list[Any]) -> list[list[File]]:
         return []
     runs, room = list[list[File]](), 0
     for file in (file for file in parts if not file.is_skipped):
-        if not file.folder and not file.source.is_file():
+        if file.source.member or not (file.folder or file.source.is_file()):
             return []
         if room <= 0:
             runs.append([])
@@ -58,7 +58,7 @@ def runs_for_processes(parts: list[Any]) -> list[list[File]]:
 def _read(file: File) -> Article:
     if has_surrogate(file.article_id or ""):
         raise InputError(f"{file.source.name} has a name that isn't UTF-8; rename it.")
-    [([article], places)] = file.records()
+    [([article], places, _)] = file.records()
     if article.metadata:
         Batch.checked([""], places, None, [article.metadata])  # or it would fail its whole batch
     return article

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, dropwhile, islice
+from contextlib import suppress
+from itertools import accumulate, chain, dropwhile, islice, pairwise
 from typing import NamedTuple
 
 from vecsearch.errors import InputError
@@ -21,11 +22,13 @@ class CellRows(NamedTuple):
 
 
 def csv_rows(
-    blocks: Iterable[Lines], name: str, delimiter: str, spaced: bool = False
+    blocks: Iterable[Lines], source: Input, delimiter: str, spaced: bool = False
 ) -> Iterator[CellRows]:
     """`spaced` is for files typed with a space after each delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), ROW_CHARACTERS))
+    name, escapes = source.name, _Escapes(source, delimiter)
     fed = characters = 0
+    has_warned = False
     before: int | None = None  # lines before the first block
 
     def lines() -> Iterator[list[str]]:
@@ -36,10 +39,15 @@ def csv_rows(
             characters += sum(map(len, block.lines))
             if characters > 2 * ROW_CHARACTERS:
                 raise csv.Error("field limit")
-            yield [line + "\n" for line in block.lines]
+            yield [line + "\n" for line in escapes.made_plain(block.lines)]
 
-    source = chain.from_iterable(lines())
-    reader = csv.reader(source, delimiter=delimiter, strict=True, skipinitialspace=spaced)
+    reader = csv.reader(
+        chain.from_iterable(lines()),
+        delimiter=delimiter,
+        escapechar="\\",
+        strict=True,
+        skipinitialspace=spaced,
+    )
     while True:
         done, characters = reader.line_num, 0
         rows: list[list[str]] = []
@@ -52,10 +60,65 @@ def csv_rows(
         if not rows:
             return
         first = (before or 0) + done + 1
-        one_line_each = reader.line_num - done == len(rows)
-        yield CellRows(
-            rows, range(first, first + len(rows)) if one_line_each else _starts(first, rows)[:-1]
-        )
+        if reader.line_num - done == len(rows):
+            yield CellRows(rows, range(first, first + len(rows)))
+            continue
+        starts = _starts(first, rows)
+        for row, (start, end) in zip(rows, pairwise(starts), strict=True):
+            if end - start > 1 and not has_warned and _swallows_rows(row, delimiter):
+                has_warned = True
+                source.notice(
+                    f"a quote on line {start} runs on to line {end - 1}, over what look like rows "
+                    "of their own; if they are, repair it."
+                )
+        yield CellRows(rows, starts[:-1])
+
+
+class _Escapes:
+    r"""Whether \" is a quote inside a cell. The first lines that show it either way decide."""
+
+    def __init__(self, source: Input, delimiter: str) -> None:
+        self._source = source
+        self._are_used: bool | None = None
+        ends = re.escape(delimiter) + r"\r\n"
+        self._delimiter = delimiter
+        self._escaped = re.compile(rf'\\"(?<!\\\\")[^"{ends}]')  # where no cell could end
+        self._doubled = re.compile(rf'""(?<!\\"")(?:(?<=[^"{ends}]"")|[^"{ends}])')
+        self._backslash = re.compile(rf'(\\["\\{re.escape(delimiter)}])|\\')
+
+    def made_plain(self, lines: list[str]) -> list[str]:
+        """For a reader that takes every backslash as an escape."""
+        text = "\n".join(["", *lines, ""])
+        if self._are_used is None and '"' in text:
+            if self._doubled.search(text):
+                self._are_used = False
+            elif self._escaped.search(text) or ('\\""' in text and not self._are_standard(lines)):
+                self._are_used = True
+                self._source.notice('took \\" for a quote inside a cell.')
+        if "\\" not in text:
+            return lines
+        if not self._are_used:
+            return [line.replace("\\", "\\\\") for line in lines]
+        return [self._backslash.sub(lambda found: found[1] or "\\\\", line) for line in lines]
+
+    def _are_standard(self, lines: list[str]) -> bool:
+        rows = csv.reader((line + "\n" for line in lines), delimiter=self._delimiter, strict=True)
+        with suppress(csv.Error):
+            return any(list(rows))
+        return False
+
+
+def _swallows_rows(row: list[str], delimiter: str) -> bool:
+    """Whether each further line of a cell starts as the row does, with a word and a separator."""
+    lines = [line for cell in row for line in cell.split("\n")[1:]]
+    return len(row) > 1 and all(
+        delimiter in line
+        and len(first := line.partition(delimiter)[0].split()) == 1
+        and (first[0].isdecimal() == row[0].isdecimal())
+        and not line.partition(delimiter)[2].startswith(" ")
+        and line.partition(delimiter)[2].strip()
+        for line in lines
+    )
 
 
 def _starts(first: int, rows: list[list[str]]) -> list[int]:
@@ -82,7 +145,7 @@ def tsv_rows(blocks: Iterable[Lines], source: Input, may_quote: bool) -> Iterato
             ahead = list(islice(blocks, 1))
             blocks = chain(ahead, blocks)
             if _uses_quoting([block, *ahead]):
-                yield from csv_rows(chain([block], blocks), source.name, "\t")
+                yield from csv_rows(chain([block], blocks), source, "\t")
             else:
                 if any(cell[:1] == '"' for line in block.lines for cell in line.split("\t")):
                     source.notice(

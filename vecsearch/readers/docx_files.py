@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +22,6 @@ _UNSEEN = {
     "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",
 }
 _HEADING_STYLE = re.compile(r"heading ?(\d)|title", re.IGNORECASE)
-
-
-def is_docx(path: Path) -> bool:
-    """Spreadsheets start with the same bytes."""
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return "word/document.xml" in archive.namelist()
-    return False
 
 
 def docx_article(path: Path, name: str) -> Article:

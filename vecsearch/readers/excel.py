@@ -34,6 +34,9 @@ def sheet_values(path: Path, source: Input, wanted: str | None) -> tuple[str, It
         names = [
             n for n in book.sheet_names if wanted is None or simplified(n) == simplified(wanted)
         ]
+        if wanted is None:
+            visible = calamine.SheetVisibleEnum.Visible
+            names = [s.name for s in book.sheets_metadata if s.visible == visible] or names
         if not names:
             listed = ", ".join(map(excerpt, book.sheet_names))
             raise InputError(f"{source.name} has no sheet {excerpt(wanted)}; it has {listed}.")

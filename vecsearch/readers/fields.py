@@ -1,7 +1,7 @@
 """Which part of a record is the text, which the id, and what is left as metadata."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -9,17 +9,16 @@ from typing import Any, NamedTuple
 from vecsearch.batches import Places
 from vecsearch.documents import Document
 from vecsearch.errors import InputError
+from vecsearch.readers import chats, tweets
 from vecsearch.readers.articles import Article, ArticleLayout
+from vecsearch.readers.columns import SAMPLE_ROWS, Columns, Path
 from vecsearch.readers.headers import simplified
+from vecsearch.readers.nesting import Nesting
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.runtime.feedback import excerpt
 
-Path = tuple[str, ...]  # keys from the record down to a value
-
-_SAMPLE_ROWS = 500
 _EXPORTED_WITH_VECTOR = {"id", "text", "metadata", "vector"}
 _ABSENT: Any = object()
-_PROSE_WORD = re.compile(r"[\u3040-\u9fff]{2}|[\u0e00-\u0eff]{4}|(?<!\S)\W?[^\W\d_]\S*")
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+[12]\d$", re.MULTILINE)
 
 
@@ -36,29 +35,25 @@ class RawBatch(NamedTuple):
     wholes: Mapping[str, bool] = MappingProxyType({})
 
 
-def find_column(names: Sequence[str], wanted: str) -> str | None:
-    """An exact match, or else one that differs in case or spacing."""
-    return next((n for n in names if n == wanted), None) or next(
-        (n for n in names if simplified(n) == simplified(wanted)), None
-    )
-
-
 class Fields:
     """Chooses the columns from the first records of a source, and picks them from all."""
 
     def __init__(self, name: str, options: ReadOptions, notice: Callable[[str], None]) -> None:
         self._name = name
-        self._options = options
+        self.options = options
         self._notice = notice
         self._text: list[Path] = []
         self._id: Path | None = None
         self._guessed: str | None = None
+        self._wrapper: str | None = None  # the one key under which each record has all its fields
+        self._shared_prompt: Any = None
+        self.nesting = Nesting(name, options.text, notice)
 
     def pick(self, records: Records) -> RawBatch:
         """The records' dicts become the metadata."""
-        values, places = records
+        values, places = records.values, records.places
         kinds = set(map(type, values))
-        if kinds == {str} and not (self._options.text or self._options.id):
+        if kinds == {str} and not (self.options.text or self.options.id):
             return RawBatch(values, places)
         if kinds == {Article}:
             texts, ids, metadata, layouts = (
@@ -71,12 +66,15 @@ class Fields:
         elif any(issubclass(kind, Document) for kind in kinds):
             vectors = [value.vector if isinstance(value, Document) else None for value in values]
         if not self._text and (
-            sample := [v for v in values[:_SAMPLE_ROWS] if isinstance(v, Mapping)]
+            sample := [v for v in values[:SAMPLE_ROWS] if isinstance(v, Mapping)]
         ):
             self._choose(sample)
+        if self._wrapper:
+            values = [v.get(self._wrapper, v) if isinstance(v, dict) else v for v in values]
+            kinds = set(map(type, values))
         columns = self._pick_plain(values, places) if kinds == {dict} else None
         if columns is None:
-            rows = [self._pick_one(value, places, row) for row, value in enumerate(values)]
+            rows = [self._pick_one(value, records, row) for row, value in enumerate(values)]
             texts, ids, metadata = (list(column) for column in zip(*rows, strict=True))
             columns = RawBatch(texts, places, ids, metadata)
         _refuse_rounded_ids(columns)
@@ -89,7 +87,8 @@ class Fields:
             return None
         keys = set().union(*rows)
         has_late_id = not self._id and any(simplified(key) == "id" for key in keys)
-        if has_late_id or {type(row.get(text)) for row in rows} != {str}:
+        may_be_cut = not self.options.text and keys & tweets.KEYS - {text}
+        if has_late_id or may_be_cut or {type(row.get(text)) for row in rows} != {str}:
             return None
         if self._id and not all(id_path[0] in row for row in rows):
             return None
@@ -97,14 +96,22 @@ class Fields:
         texts = [row.pop(text) for row in rows]
         for row in rows if self._id else ():
             row.pop(id_path[0], None)
+        for row in rows if self._has_id_twice else ():
+            row.pop("id", None)
         return RawBatch(
             texts, places, ids, list(map(_unwrapped, rows)) if "metadata" in keys else rows
         )
 
-    def _pick_one(self, value: Any, places: Places, row: int) -> tuple[Any, Any, Any]:
+    @property
+    def _has_id_twice(self) -> bool:
+        """As a number too, which JavaScript may have rounded."""
+        return self._id == ("id_str",) and not self.options.id
+
+    def _pick_one(self, value: Any, records: Records, row: int) -> tuple[Any, Any, Any]:
+        places = records.places
         if isinstance(value, Document):
             return value.text, value.id, value.metadata
-        if isinstance(value, str) and not (self._options.text or self._options.id):
+        if isinstance(value, str) and not (self.options.text or self.options.id):
             return value, None, {}
         if not isinstance(value, Mapping):
             wanted = "an object with columns" if isinstance(value, str) else "a text or an object"
@@ -113,9 +120,16 @@ class Fields:
             self._choose([value])
         record = dict(value)
         given = _pop(dict(record), self._id or ("id",))
-        parts = [_pop(record, path) for path in self._text]
+        parts = [self._text_at(record, path) for path in self._text]
         _pop(record, self._id or ("id",))
-        if all(part is _ABSENT for part in parts):
+        if self._has_id_twice:
+            number = record.pop("id", _ABSENT)
+            given = number if given is _ABSENT else given
+        if not self.options.text and not tweets.KEYS.isdisjoint(record) and len(parts) == 1:
+            cut = parts[0] if isinstance(parts[0], str) else ""
+            if whole := tweets.whole_text_path(record, cut):
+                parts = [_pop(record, whole)]
+        if all(part is _ABSENT for part in parts) and not records.omits_blanks:
             raise InputError(f"{places[row]}: there is no {excerpt('.'.join(self._text[0]))} here.")
         texts = [str(p) if type(p) in (int, float) else p for p in parts if p is not _ABSENT]
         texts = [text for text in texts if text is not None]
@@ -123,54 +137,65 @@ class Fields:
         text = wrong[0] if wrong else " ".join(filter(None, texts))
         return text, None if given is _ABSENT else given, _unwrapped(record)
 
+    def _text_at(self, record: dict[Any, Any], path: Path) -> Any:
+        value = _pop(record, path)
+        value = value.tolist() if getattr(value, "ndim", 0) else value
+        if not isinstance(value, list):
+            return value
+        text, rest = chats.as_text(value, self._shared_prompt)
+        if rest:
+            record[".".join(path)] = rest
+        return value if text is None else text
+
     def _choose(self, sample: list[Mapping[Any, Any]]) -> None:
-        paths: dict[str, Path] = {}
-        values: dict[str, list[Any]] = {}
-        for record in sample:
-            for path, value in _leaves(record, ()):
-                name = ".".join(path)
-                paths.setdefault(name, path)
-                values.setdefault(name, []).append(value)
+        options, columns = self.options, Columns(sample)
+        wrappers = {path[0] if path[1:] else None for path in columns.paths.values()}
+        is_named = any(self.nesting.column(name, columns) for name in options.text)
+        if len(wrappers) == 1 and not is_named and (wrapper := wrappers.pop()):
+            self._wrapper, columns = wrapper, Columns([r[wrapper] for r in sample if wrapper in r])
 
-        def find(wanted: str, option: str) -> Path:
-            if (name := find_column(list(paths), wanted)) is None:
-                raise self._unclear(f"{self._name} has no column {excerpt(wanted)}", option, values)
-            return paths[name]
+        def find(wanted: str, option: str) -> str:
+            if (name := self.nesting.column(wanted, columns)) is None:
+                raise _unclear(f"{self._name} has no column {excerpt(wanted)}", option, columns)
+            return name
 
-        options = self._options
-        id_name = options.id or find_column(list(paths), "id")
-        self._id = find(id_name, "`id=`") if id_name else None
-        names = list(options.text) or list(filter(None, [find_column(list(paths), "text")]))
+        id = (
+            find(options.id, "`id=`")
+            if options.id
+            else columns.find("id_str") or columns.find("id")
+        )
+        names = [find(name, "`text=`") for name in options.text] or self._evident_text(columns, id)
+        self._id = columns.paths[id] if id else None
+        self._text = [columns.paths[name] for name in names]
+        values = columns.values[names[0]]
+        self._shared_prompt = chats.shared_prompt(values)
+        is_listed = isinstance(values[0], list) and set(map(type, values[0])) == {str}
+        if is_listed and columns.rows == 1 and len(values[0]) > 1:
+            raise InputError(
+                f"{self._name} has one record, with a list of texts in {excerpt(names[0])}; "
+                "write an object for each text."
+            )
+
+    def _evident_text(self, columns: Columns, id: str | None) -> list[str]:
+        names = columns.named_text()
         if not names:
-            others = {name: v for name, v in values.items() if paths[name] != self._id}
-            if (prose := _prose_column(others, len(sample))) is None:
-                raise self._unclear(
-                    f"It isn't clear where the text of {self._name} is", "`text=`", values
-                )
-            if len(values) > 1:
-                self._notice(
-                    f"took the text from the column {excerpt(prose)}; `text=` chooses another."
+            if (prose := columns.prose(without=id)) is None:
+                raise _unclear(
+                    f"It isn't clear where the text of {self._name} is", "`text=`", columns
                 )
             names, self._guessed = [prose], prose
-        self._text = [find(name, "`text=`") for name in names]
-
-    def _unclear(self, problem: str, option: str, values: dict[str, list[Any]]) -> InputError:
-        samples = [
-            f"{excerpt(name, 40)} ({excerpt(next(filter(None, found), ''), 30)})"
-            for name, found in list(values.items())[:40]
-        ]
-        return InputError(f"{problem}; use {option} with one of {', '.join(samples) or 'none'}.")
+        if len(columns.paths) > 1 and simplified(names[0]) not in ("text", "full_text"):
+            which = f"column{'s' * (len(names) > 1)} {' and '.join(map(excerpt, names))}"
+            self._notice(f"took the text from the {which}; `text=` chooses another.")
+        return names
 
 
-def _leaves(record: Mapping[Any, Any], above: Path) -> Iterator[tuple[Path, Any]]:
-    for key, value in record.items():
-        if isinstance(value, Mapping) and value and len(above) < 8:
-            yield from _leaves(value, (*above, str(key)))
-        else:
-            yield (
-                (*above, str(key)),
-                value if isinstance(value, str | int | float | None) else [value],
-            )
+def _unclear(problem: str, option: str, columns: Columns) -> InputError:
+    def sample(values: list[Any]) -> str:
+        return excerpt(next((v for v in values if not isinstance(v, str | None) or v), ""), 30)
+
+    listed = [f"{excerpt(name, 40)} ({sample(v)})" for name, v in list(columns.values.items())[:40]]
+    return InputError(f"{problem}; use {option} with one of {', '.join(listed) or 'none'}.")
 
 
 def _pop(record: dict[Any, Any], path: Path) -> Any:
@@ -199,19 +224,6 @@ def _unwrapped(record: dict[Any, Any]) -> dict[Any, Any]:
         return record
     others = {key: value for key, value in record.items() if key != "metadata"}
     return record if others.keys() & (nested or {}).keys() else others | (nested or {})
-
-
-def _prose_column(columns: dict[str, list[Any]], rows: int) -> str | None:
-    """The only column, or the one with far more words than any other."""
-    if len(columns) == 1:
-        return next(iter(columns))
-    words = {
-        name: sum(len(_PROSE_WORD.findall(v[:2000])) for v in values if isinstance(v, str)) / rows
-        for name, values in columns.items()
-    }
-    best, second, *_ = [*sorted(words.values(), reverse=True), 0, 0]
-    is_clear = best >= 2 * second and (second < 4 or best == 0) and best > 1.5
-    return max(words, key=lambda name: words[name]) if is_clear or best > second == 0 else None
 
 
 def _refuse_rounded_ids(columns: RawBatch) -> None:

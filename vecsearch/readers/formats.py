@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import PurePath
 
-import msgspec
-
 from vecsearch.batches import Places
 from vecsearch.errors import InputError, LimitError, VecsearchError
 from vecsearch.limits import TEXT_CHARACTERS
 from vecsearch.readers import (
+    archives,
     delimited,
     docx_files,
     excel,
+    foreign_formats,
     frames,
     headers,
     html_files,
@@ -22,10 +22,12 @@ from vecsearch.readers import (
     pdf_files,
     sqlite_files,
     text_files,
+    xml_files,
 )
 from vecsearch.readers.articles import Article
 from vecsearch.readers.decoding import DecodedText, Lines, line_blocks
 from vecsearch.readers.inputs import STANDARD_INPUT, Input
+from vecsearch.readers.json_cursor import ASSIGNMENT, LENIENT, JsonCursor
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.runtime.feedback import counted
 
@@ -36,15 +38,17 @@ ARTICLE_SUFFIXES = {
 TABLE_SUFFIXES = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".json": "json", ".jsonl": "jsonl",
     ".ndjson": "jsonl", ".xlsx": "xlsx", ".xls": "xlsx", ".ods": "xlsx", ".parquet": "parquet",
-    ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite",
+    ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".xml": "xml",
 }  # fmt: skip
 ARTICLE_FORMATS = ("text", "markdown", "html", "pdf", "docx")
 BINARY_FORMATS = ("xlsx", "parquet", "sqlite")
 _MAGIC = {
-    b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet",
+    archives.MAGIC: "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet",
     b"SQLite format 3\0": "sqlite", b"%PDF-": "pdf",
 }  # fmt: skip
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?', re.IGNORECASE)
+_HTML_START = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html[\s>])", re.IGNORECASE)
+_XML_START = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE\s|([\w:-]+)(?:\s[^<>]*)?>\s*\n\s*<\w)")
 _JSON_START = re.compile(r'\s*(?:\[\s*(?:\{\s*"|"[^"\n]*"\s*[,\]])|\{\s*\n\s*")')
 
 
@@ -61,6 +65,9 @@ class File:
     encoding: str | None = None
     has_mark: bool = False
     delimiter: str | None = None
+    record_path: tuple[str, ...] = ()  # to the lists that hold its records
+    is_script: bool = False  # its JSON is assigned to a name
+    rows: int = 0
     problem: VecsearchError | None = None  # why an article was left out
 
     @classmethod
@@ -76,16 +83,22 @@ class File:
         source, options = self.source, self.options
         with source.open() as content:
             with source.reading():
-                head = content.peek(16)  # type: ignore[attr-defined]
+                head = content.peek(512)  # type: ignore[attr-defined]
             self.format = options.format or self._evident_format(head)
             if self.format not in (*BINARY_FORMATS, "pdf", "docx"):
-                text = DecodedText(source, content, options.encoding)
+                foreign_formats.refuse_binary(source.name, head)
+                text = DecodedText(
+                    source, content, options.encoding or xml_files.declared_encoding(head)
+                )
                 yield from self._text_records(iter(text))
                 self.encoding, self.has_mark = text.encoding, text.has_mark
                 return
             path = source.on_disk(content)
-        if self.format == "xlsx" and not options.format and docx_files.is_docx(path):
-            self.format = "docx"
+        if self.format == "xlsx":  # or anything else that is packed as spreadsheets are
+            kind = archives.kind_of_zip(path) or source.suffix
+            if kind in foreign_formats.PACKED:
+                raise foreign_formats.refusal(source.name, *foreign_formats.PACKED[kind])
+            self.format = "docx" if kind == "docx" else "xlsx"
         if self.format == "pdf":
             yield self._records_of(pdf_files.pdf_article(path, source))
         elif self.format == "docx":
@@ -94,7 +107,7 @@ class File:
             rows = excel.sheet_rows(path, source, options.table)
             yield from headers.named_records(rows, source, options, "row")
         elif self.format == "parquet":
-            yield from frames.parquet_records(path, source.name)
+            yield from frames.parquet_records(path, source.name, frames.partition_of(source.path))
         else:
             yield from sqlite_files.sqlite_records(path, source.name, options)
 
@@ -127,7 +140,11 @@ class File:
             yield self._records_of(text_files.text_article(text, self.source.suffix, is_markdown))
         elif self.format == "json" or (self.format == "jsonl" and _JSON_START.match(head)):
             self.format = "json"
-            yield from json_files.array_records(blocks, name)
+            cursor = JsonCursor(blocks, name)
+            self.is_script = bool(cursor.assignment)
+            yield from json_files.file_records(cursor, name)
+        elif self.format == "xml":
+            yield from xml_files.xml_records(blocks, name)
         elif self.format == "jsonl":
             yield from json_files.line_records(line_blocks(blocks, name), name)
         elif self.format == "lines":
@@ -139,20 +156,25 @@ class File:
     def _guess(self, head: str) -> str:
         """For standard input, .txt and unknown suffixes: plain lines, unless clearly not."""
         options = self.options
-        if _JSON_START.match(head):
+        if _JSON_START.match(head) or ASSIGNMENT.match(head):
             return "json"
+        if markup := _markup_format(head):
+            return markup
         lines = _first_lines(head)
         first = next(filter(str.strip, lines), "").strip()
         if first.startswith("{") and (
             _is_json(first) or (len(lines) == 1 and first.startswith('{"'))
         ):
             return "jsonl"
+        is_one_text = options.split or options.passage_size
+        if not is_one_text:
+            foreign_formats.refuse_structured(self.source.name, self.source.suffix, head)
         if options.text or options.id:
             return "csv"
         if options.header and headers.sniff(lines, options).is_evident:
             self.source.notice('read as a table with a header; `format="lines"` takes whole lines.')
             return "csv"
-        return "text" if options.split or options.passage_size else "lines"
+        return "text" if is_one_text else "lines"
 
     def _line_records(self, blocks: Iterator[Lines]) -> Iterator[Records]:
         if self.options.text or self.options.id:
@@ -180,7 +202,15 @@ class File:
         self.delimiter = delimiter
         if delimiter == "\t" and self.format != "tsv-quoted":
             return delimited.tsv_rows(blocks, self.source, self.format != "tsv-unquoted")
-        return delimited.csv_rows(blocks, self.source.name, delimiter, spaced)
+        return delimited.csv_rows(blocks, self.source, delimiter, spaced)
+
+
+def _markup_format(head: str) -> str | None:
+    if _HTML_START.match(head):
+        return "html"
+    root = _XML_START.match(head)
+    # In a file of HTML snippets, one a line, each line closes what it opens.
+    return "xml" if root and (not root[1] or head.count(f"</{root[1]}>") < 2) else None
 
 
 def _first_lines(head: str) -> list[str]:
@@ -189,7 +219,7 @@ def _first_lines(head: str) -> list[str]:
 
 def _is_json(line: str) -> bool:
     try:
-        msgspec.json.decode(line)
+        LENIENT.decode(line)
     except ValueError:
         return False
     except RecursionError:

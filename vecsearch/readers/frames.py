@@ -4,8 +4,11 @@ import math
 import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+from uuid import UUID
 
 import numpy as np
 
@@ -92,22 +95,39 @@ def _parquet(path: Path, name: str) -> Iterator[Any]:
         raise InputError(f"{name} is not a readable Parquet file: {error}") from error
 
 
-def parquet_records(path: Path, name: str) -> Iterator[Records]:
+def partition_of(path: str) -> dict[str, str | None]:
+    """The columns that Hive's layout keeps in the names of folders, such as year=2024."""
+    pairs = (folder.partition("=") for folder in Path(path).parent.parts)
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, sign, value in pairs
+        if key and sign
+    }
+
+
+def parquet_records(path: Path, name: str, partition: dict[str, str | None]) -> Iterator[Records]:
     with _parquet(path, name) as file:
         first = 1
+        uuids = [c.name for c in file.schema if c.logical_type.type == "UUID" and c.path == c.name]
         for batch in file.iter_batches(_PARQUET_ROWS):
             rows = batch.to_pylist()
             _widen_floats(rows, zip(batch.schema.names, batch.schema.types, strict=True))
+            rows = [partition | row for row in rows] if partition else rows
+            for column in uuids:
+                for row in (row for row in rows if isinstance(row[column], bytes)):
+                    row[column] = UUID(bytes=row[column])
             yield numbered(rows, f"{name}, row ", first)
             first += len(batch)
 
 
 def copy_parquet(path: Path, name: str, target: Path, dropped: Container[int]) -> None:
     with _parquet(path, name) as file:
-        parquet = require("pyarrow.parquet", "parquet", "Parquet")
+        arrow, parquet = (require(m, "parquet", "Parquet") for m in ("pyarrow", "pyarrow.parquet"))
         with parquet.ParquetWriter(target, file.schema_arrow) as writer:
             first = 1
             for batch in file.iter_batches():
-                rows = range(first, first + len(batch))
-                writer.write_batch(batch.filter([row not in dropped for row in rows]))
+                # Arrow can slice every type, but can't filter its views.
+                cuts = [-1, *(n for n in range(len(batch)) if first + n in dropped), len(batch)]
+                runs = [batch[start + 1 : stop] for start, stop in pairwise(cuts)]
+                writer.write_table(arrow.Table.from_batches(runs).combine_chunks())
                 first += len(batch)

@@ -18,10 +18,11 @@ _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS = 60
 _MOST_TITLE_ROWS = 12
 _LONGEST_NAME = 40
-_FAMILIAR = frozenset([
+FAMILIAR_NAMES = frozenset([
     "text", "id", "tweet", "question", "message", "sentence", "content", "body", "title",
     "comment", "review", "description", "label", "text_a", "text_b",
 ])  # fmt: skip
+_COLUMN_IN_JSON = re.compile(r"""\{["']ImportId["'] ?:.*\}""")
 _NAME = re.compile(r"(?![-+]?[\d.,/:-]+$)\S+(?: \S+){0,3}(?<![!?,])")
 
 
@@ -58,7 +59,7 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> _Header 
         is_phrase = _is_phrase(cells, typical)
         if widths[i] >= min(typical, 2):
             has_text, are_names = "text" in names[i], all(map(_is_name, cells))
-            is_familiar = names[i] & _FAMILIAR and (are_names or has_text or i == tops[0])
+            is_familiar = names[i] & FAMILIAR_NAMES and (are_names or has_text or i == tops[0])
             # A lone cell only outranks an earlier header as the very word "text".
             if is_familiar and (unfamiliar is None or widths[i] > 1 or has_text):
                 return _Header(i, True)
@@ -166,13 +167,31 @@ def _columns(
                 f"took {excerpt(cells[first + header.row][0])} for the header; "
                 "if it is a text, use `header=False`."
             )
-        return sample[header.row], first + header.row + 1
+        if further := _further_header_rows(sample[header.row :]):
+            source.notice(f"skipped {counted(further, 'further header row')}.")
+        return sample[header.row], first + header.row + 1 + further
     if options.header and max(map(_filled, sample)) > 1:
         raise InputError(
             f"{prefix}{numbers[first]}: {excerpt(sample[0])} doesn't look like a header; name "
             'the column with `text=`, or use `header=False`, or `format="lines"` for whole lines.'
         )
     return [str(number + 1) for number in range(max(map(len, sample)))], 0
+
+
+def _further_header_rows(rows: list[list[str]]) -> int:
+    """Survey tools describe their columns again: in words, and then in JSON."""
+    names, *below = rows
+    for count, row in enumerate(below[:2], 1):
+        if _filled(row) and all(map(_COLUMN_IN_JSON.fullmatch, filter(None, row))):
+            return count
+    second = below[0] if below else []
+    restated = sum(_bare(a) == _bare(b) != "" for a, b in zip(names, second, strict=False))
+    kinds_of_answer = not "".join(second[:1]) and "open-ended response" in map(simplified, second)
+    return int(restated > 1 or kinds_of_answer)
+
+
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 class _Table:

@@ -43,7 +43,9 @@ def html_article(html: str, name: str) -> Article:
     tree = LexborHTMLParser(_with_line_numbers(html))
     tree.strip_tags(_HIDDEN, recursive=True)
     title = " ".join(found.text().split()) if (found := tree.css_first("title")) else ""
-    blocks = [Block(title), *_Reader(tree).blocks()]
+    blocks = list(_Reader(tree).blocks())
+    if not any(block.level for block in blocks):  # otherwise the page says its title itself
+        blocks.insert(0, Block(title))
     first_line = next((block.line for block in blocks if block.line and block.text), 1)
     blocks = [block if block.line else block._replace(line=first_line) for block in blocks]
     return of_blocks(blocks, name, {"title": title} if title else {})
@@ -66,6 +68,8 @@ class _Reader:
         mains = tree.css("main, [role=main]")
         self._root = mains[0] if len(mains) == 1 and mains[0].text().strip() else tree.body
         self._left_out = {node.mem_id for node in tree.css(_SURROUNDINGS)}
+        anchors = tree.css("a[href^='#']")
+        self._left_out |= {node.mem_id for node in anchors if node.text(deep=False) in ("#", "¶")}
         likely = tree.css(_LIKELY_SURROUNDINGS)[:100]
         most = len(tree.root.text()) / 2 if likely else 0
         self._left_out |= {

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
+from zipfile import BadZipFile
 
 from vecsearch.errors import InputError
+from vecsearch.readers.archives import Member
 from vecsearch.runtime import compression
 from vecsearch.runtime.feedback import log
 from vecsearch.runtime.safe_files import writing_to
@@ -20,8 +22,9 @@ _BUFFER_BYTES = 1 << 13  # naming it spares two system calls a file
 
 
 class Input:
-    def __init__(self, path: str, name: str | None = None) -> None:
-        self.path = path
+    def __init__(self, path: str, name: str | None = None, member: Member | None = None) -> None:
+        """A member of a zip file has a path as if that were a folder."""
+        self.path, self.member = path, member
         self.name = name or ("standard input" if path == STANDARD_INPUT else path)
         self._copy: Path | None = None
         self._scratch: Scratch | None = None
@@ -30,6 +33,17 @@ class Input:
     @property
     def suffix(self) -> str:
         return format_suffix(self.path)
+
+    @property
+    def real_path(self) -> str:
+        return self.member.archive.path if self.member else self.path
+
+    def absolute(self) -> "Input":
+        return Input(os.path.abspath(self.path), self.name, self.member)  # noqa: PTH100
+
+    def start(self, size: int) -> bytes:
+        with self.open() as content, self.reading():
+            return content.read(size)
 
     def notice(self, message: str) -> None:
         """Say something about this input once, however often it is read."""
@@ -51,20 +65,22 @@ class Input:
         """Blames errors on this input, so nothing may be written inside it."""
         try:
             yield
-        except compression.READ_ERRORS as error:
+        except (*compression.READ_ERRORS, BadZipFile) as error:
             cause = "it is cut short" if isinstance(error, EOFError) else error
             raise InputError(
                 f"Can't read {self.name}: {getattr(error, 'strerror', None) or cause}."
             ) from error
 
     def _raw(self) -> Any:
+        if self.member and not self._copy:
+            return self.member.open()
         if self._copy or self.path != STANDARD_INPUT:
             return open(self._copy or self.path, "rb", _BUFFER_BYTES)  # noqa: PTH123
         return nullcontext(compression.peekable(sys.stdin.buffer))
 
     def keep(self) -> None:
         """Make a pipe readable a second time."""
-        if not self.is_file() and not self._copy:
+        if not (self.is_file() or self._copy or self.member):
             with self.open() as content:
                 self.on_disk(content)
 

@@ -60,3 +60,4 @@ class Records(NamedTuple):
 
     values: list[Any]
     places: Places
+    omits_blanks: bool = False  # so a row without the text's column has an empty text

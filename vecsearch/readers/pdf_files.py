@@ -49,7 +49,7 @@ def _blocks(pdf: Any, source: Input) -> Iterator[Block]:
         with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as content:
             text = _BROKEN_WORD.sub("", content.get_text_range()).strip()
             scanned += not text and any(True for _ in page.get_objects(max_depth=1))
-        if text:
+        if text and not (text.isdecimal() and len(text) < 5):  # more than its number
             has_text = True
             yield from _page_blocks(text.splitlines(), number, bookmarks[number])
     if not has_text:

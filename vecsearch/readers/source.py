@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby, islice
@@ -17,12 +18,12 @@ from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vectors
 from vecsearch.errors import InputError, UsageError, VecsearchError
 from vecsearch.option_values import Format, Split
-from vecsearch.readers import frames
+from vecsearch.readers import archives, frames
 from vecsearch.readers.article_runs import article_records, report_problems, runs_for_processes
 from vecsearch.readers.fields import Fields, RawBatch
-from vecsearch.readers.folders import Folder, with_distinct_ids
+from vecsearch.readers.folders import Folder, ZipFolder, with_distinct_ids
 from vecsearch.readers.formats import File
-from vecsearch.readers.inputs import STANDARD_INPUT, Input
+from vecsearch.readers.inputs import STANDARD_INPUT
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.readers.passages import split_columns
 from vecsearch.runtime import threads
@@ -83,7 +84,10 @@ class Source:
     def read_from(self) -> list[Path]:
         """The paths, with whatever file standard input may be."""
         is_piped = len(self.files) > len(self.paths)
-        return [*self.paths, *[Path("/dev/stdin")] * is_piped]
+        real = {
+            file.source.real_path: None for file in self.files if file.source.path != STANDARD_INPUT
+        }
+        return [*map(Path, real), *[Path("/dev/stdin")] * is_piped]
 
     @property
     def size_hint(self) -> int:
@@ -101,8 +105,7 @@ class Source:
                 raise UsageError(
                     "A cluster reads files that its workers can reach, and nothing else."
                 )
-            absolute = (Input(os.path.abspath(f.source.path), f.source.name) for f in files)  # noqa: PTH100
-            files = [replace(file, source=path) for file, path in zip(files, absolute, strict=True)]
+            files = [replace(file, source=file.source.absolute()) for file in files]
         if not files or len(files) != len(self.parts):
             return [self]
         whole = any(file.is_article and file.folder for file in files)
@@ -130,7 +133,7 @@ class Source:
     def records(self) -> Iterator[Records]:
         """The rows as they are, with no column chosen."""
         for part in self.parts:
-            yield from _records_of(part)
+            yield from _records_of(part, self._fields_of(part))
 
     def batches(self) -> Iterator[Batch]:
         runs = runs_for_processes(self.parts)
@@ -158,32 +161,33 @@ class Source:
                 yield replace(batch, guessed_column=columns.guessed_column, wholes=columns.wholes)
 
     def _columns(self) -> Iterator[RawBatch]:
-        for fields, options, records in self._runs():
+        for fields, records in self._runs():
             for block in records:
                 if block.values:
                     columns = fields.pick(block)
                     with threads.collector_paused():
-                        columns = split_columns(columns, options)
+                        columns = split_columns(columns, fields.options)
                     yield columns
 
-    def _runs(self) -> Iterator[tuple[Fields, ReadOptions, Iterator[Records]]]:
+    def _runs(self) -> Iterator[tuple[Fields, Iterator[Records]]]:
         """Each table, and each run of articles that are read in the same way."""
 
         def way_of(part: Any) -> ReadOptions | None:
             return part.options if isinstance(part, File) and part.is_article else None
 
-        notice = partial(log.warning, "vecsearch %s")
         for shared, parts in groupby(self.parts, way_of):
             if shared:
                 wanted = (file for file in parts if not file.is_skipped)
-                yield Fields("the input", shared, notice), shared, article_records(wanted)
+                yield Fields("the input", shared, log.warning), article_records(wanted)
                 continue
             for part in parts:
-                if isinstance(part, File):
-                    fields = Fields(part.source.name, part.options, part.source.notice)
-                    yield fields, part.options, _records_of(part)
-                else:
-                    yield Fields("the input", self.options, notice), self.options, _records_of(part)
+                fields = self._fields_of(part)
+                yield fields, _records_of(part, fields)
+
+    def _fields_of(self, part: Any) -> Fields:
+        if isinstance(part, File):
+            return Fields(part.source.name, part.options, part.source.notice)
+        return Fields("the input", self.options, partial(log.warning, "vecsearch %s"))
 
 
 class _Batches(Source):
@@ -309,13 +313,29 @@ def _origin(source: Any, options: ReadOptions) -> Any:
         raise InputError(f"There is no file or folder {excerpt(name, 200)}.")
     if name != STANDARD_INPUT and Path(name).is_dir():
         return Folder(Path(name), options)
-    return File.named(name, options)
+    file = File.named(name, options)
+    is_plain_zip = file.source.is_file() and not file.is_article and _is_plain_zip(name)
+    return ZipFolder(Path(name), options) if is_plain_zip else file
 
 
-def _records_of(part: Any) -> Iterator[Records]:
-    if isinstance(part, File):
-        return _without_collections(part.records())
-    return frames.frame_records(part) if frames.is_frame(part) else _item_records(iter(part))
+def _is_plain_zip(path: str) -> bool:
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.read(4) == archives.MAGIC and archives.kind_of_zip(path) == "zip"
+    return False
+
+
+def _records_of(part: Any, fields: Fields) -> Iterator[Records]:
+    if not isinstance(part, File):
+        is_frame = frames.is_frame(part)
+        yield from fields.nesting.records(
+            frames.frame_records(part) if is_frame else _item_records(iter(part))
+        )
+        return
+    rows = 0
+    for block in _without_collections(fields.nesting.records(part.records())):
+        part.record_path, rows = fields.nesting.path, rows + len(block.values)
+        yield block
+    part.rows = rows
 
 
 def _without_collections(blocks: Iterator[Records]) -> Iterator[Records]:

@@ -1,20 +1,35 @@
-"""gzip, bzip2 and xz."""
+"""gzip, bzip2, xz and zstd."""
 
 import bz2
 import gzip
 import io
 import lzma
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import IO, Any
 
-READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error)
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
-_CODECS: dict[str, tuple[bytes, Callable[..., Any]]] = {
-    ".gz": (b"\x1f\x8b\x08", gzip.open),
-    ".bz2": (b"BZh91AY", bz2.open),
-    ".xz": (b"\xfd7zXZ\x00", lzma.open),
+READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+
+
+def _open_zstd(file: IO[bytes], mode: Any) -> Any:
+    long_window: dict[int, int] = {
+        zstd.DecompressionParameter.window_log_max: 31
+    }  # as Reddit's dumps have
+    return zstd.open(file, mode, options=long_window if mode == "rb" else None)
+
+
+_CODECS: dict[str, tuple[tuple[bytes, ...], Callable[..., Any]]] = {
+    ".gz": ((b"\x1f\x8b\x08",), gzip.open),
+    ".bz2": (tuple(b"BZh%d1AY" % level for level in range(1, 10)), bz2.open),
+    ".xz": ((b"\xfd7zXZ\x00",), lzma.open),
+    ".zst": ((b"\x28\xb5\x2f\xfd", b"P*M\x18"), _open_zstd),
 }
 SUFFIXES = tuple(_CODECS)
 
@@ -22,8 +37,6 @@ SUFFIXES = tuple(_CODECS)
 def decompressed(raw: Any) -> AbstractContextManager[IO[bytes]]:
     """A buffered file's content, recognised by its first bytes."""
     head = raw.peek(8)
-    if head.startswith(b"BZh"):
-        head = b"BZh9" + head[4:]  # the fourth byte is the level
     for magic, opener in _CODECS.values():
         if head.startswith(magic):
             return opener(raw, "rb")

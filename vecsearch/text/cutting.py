@@ -126,11 +126,13 @@ def _parts(text: str, outline: Outline, section: _Section, size: int) -> Iterato
 
 
 def _chunks(view: str, size: int) -> list[tuple[int, str]]:
-    """A short end says too little alone, so it takes a block from the one before if it can."""
+    """A short end says too little alone, so it takes the end of the one before if it can."""
     chunks = _splitter(size).chunk_indices(view) if len(view) > size else [(0, view)]
     if len(chunks) > 1 and len(chunks[-1][1]) < _SHORT_END * size:
         start, before = chunks[-2]
-        at = start + before.rfind("\n\n")
+        is_inside_block = "\n\n" not in view[start + len(before) : chunks[-1][0]]
+        ends = ("\n\n", "\n", _LINE_END, ". ") if is_inside_block else ("\n\n",)
+        at = start + max(before.rfind(end, 0, -1) + len(end) for end in ends)
         if at - start >= _SHORT_END * size and len(view) - at <= size:
             chunks[-2:] = (start, view[start:at]), (at, view[at:])
     return chunks

@@ -8,9 +8,22 @@ _INLINE = {
     "q", "s", "small", "span", "strong", "sub", "sup", "time", "u", "var", "wbr",
 }  # fmt: skip
 _SPACED = {"br", "td", "th", "img"}
-_NAMES = "|".join([*_INLINE, *_SPACED, "p", "div", "pre", "blockquote", "[uo]l", "li", "h[1-6]"])
-_KNOWN_TAG = re.compile(rf"</?({_NAMES})(?:\s[^<>]*)?/?>", re.IGNORECASE)
-_SURELY_HTML = re.compile(rf"</(?:{_NAMES})>|<br ?/?>", re.IGNORECASE)
+_BLOCKS = (
+    "p|div|pre|blockquote|[uod]l|li|d[dt]|h[1-6r]|table|tr|thead|tbody|tfoot|caption|html|head|body"
+    "|title|meta|link|section|article|header|footer|nav|main|aside|figure|figcaption|center|details"
+    "|summary|label|button|form|iframe|strike|tt|big|samp|[ovw]:[a-z]{1,9}"
+)
+_NAMES = "|".join([*sorted(_INLINE), *sorted(_SPACED), _BLOCKS])
+_ATTRIBUTES = r"""(?:\s++[\w:-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?)*+\s*+/?>"""
+_KNOWN_TAG = re.compile(
+    rf"</?({_NAMES}){_ATTRIBUTES}|<(?:!--.*?(?:-->|\Z)|!doctype[^<>]*>"
+    r"|(script|style)\b[^<>]*>.*?(?:</\2>|\Z))",
+    re.IGNORECASE | re.DOTALL,
+)
+_SURELY_HTML = re.compile(
+    rf"<(?:/(?:{_NAMES})>|br ?/?>|(?:{_NAMES})\s++[\w-]++=[\"']|p>(?<=\A<p>)|p>(?<=[.!?]<p>))",
+    re.IGNORECASE,
+)
 
 
 def unescaped(text: str) -> str:
@@ -20,11 +33,14 @@ def unescaped(text: str) -> str:
 
 def without_tags(text: str) -> str:
     """For a short text that may or may not be HTML: `a<b` and `List<String>` stay as they are."""
-    if "<" in text and _SURELY_HTML.search(text):
-        return _KNOWN_TAG.sub(
-            lambda tag: edge_of(tag[1].lower(), "\n") if tag[0] != "<sup>" else "^", text
-        )
-    return text
+    if "<" not in text or not _SURELY_HTML.search(text):
+        return text
+    is_about_html = ("`<" in text or "```" in text) and not text.startswith("<")  # in Markdown
+    return text if is_about_html else _KNOWN_TAG.sub(_in_place_of, text)
+
+
+def _in_place_of(tag: re.Match[str]) -> str:
+    return "^" if tag[0] == "<sup>" else edge_of((tag[1] or "").lower(), "\n")
 
 
 def edge_of(tag: str, block: str) -> str:

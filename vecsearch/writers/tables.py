@@ -5,8 +5,11 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, time
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
+from uuid import UUID
 
 import msgspec
 
@@ -39,7 +42,17 @@ def write_json_array(out: IO[str], items: Iterable[str]) -> None:
 
 def as_cell(value: Any) -> Any:
     """A scalar as it is, and anything else as JSON."""
-    return to_json(value) if isinstance(value, bool | list | dict) else value
+    if isinstance(value, bytes | UUID):
+        return to_json(value)[1:-1]
+    return to_json(value) if isinstance(value, bool | list | tuple | dict) else value
+
+
+def as_sheet_cell(value: Any) -> Any:
+    """Text, where a spreadsheet would lose digits or the zone."""
+    if isinstance(value, datetime | time) and value.tzinfo:
+        return value.isoformat()
+    is_long = isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) > 15
+    return str(value) if is_long else as_cell(value)
 
 
 class _Verbatim(str):

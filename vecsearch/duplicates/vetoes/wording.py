@@ -15,6 +15,7 @@ from vecsearch.text import word_classes
 from vecsearch.text.english import common_words
 
 _LONGEST_LABEL = 4  # tokens
+_WORDS_OF_A_STATEMENT = 3
 
 
 def _is_usual_label(pair: Alignment, gap: Gap, leeway: Leeway) -> bool:
@@ -32,7 +33,9 @@ def wording(pair: Alignment, leeway: Leeway) -> Veto | None:
     telling = [gap for gap in inside if not (questions and _is_idle(pair, *gap, leeway))]
     for gap, old, new in gaps:
         if gap.place != INSIDE:
-            matters = bool(old and new) and _is_other_subject(pair, gap, leeway)
+            matters = bool(old and new) and (
+                _is_other_subject(pair, gap, leeway) or _ends_otherwise(pair, gap)
+            )
         elif not (a.is_english and b.is_english):
             matters = True  # in a language that we don't know, it could be a "not"
         elif not word_classes.PIVOTS.isdisjoint(old + new):
@@ -90,6 +93,15 @@ def _is_other_subject(pair: Alignment, gap: Gap, leeway: Leeway) -> bool:
     if pair.are_posts and (gap.place == AFTER or longest > 1):
         return False
     return longest <= _LONGEST_LABEL and not _is_usual_label(pair, gap, leeway)
+
+
+def _ends_otherwise(pair: Alignment, gap: Gap) -> bool:
+    """Whether each goes on to say something of its own, as notices do after a stock opening."""
+    return gap.place == AFTER and all(
+        sum(text.kinds[i] == tokens.CONTENT and not text.is_name(i) for i in side)
+        >= _WORDS_OF_A_STATEMENT
+        for text, side in ((pair.a, gap.left), (pair.b, gap.right))
+    )
 
 
 def _names_in(pair: Alignment, gap: Gap) -> tuple[bool, bool]:

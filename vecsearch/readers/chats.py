@@ -1,0 +1,52 @@
+"""A conversation, or any other list of pieces, as one text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+CONTENT_KEYS = ("content", "value", "text", "message", "parts", "utterance")
+_ROLE_KEYS = ("role", "from", "speaker", "sender", "author")
+_ROLES = frozenset([
+    "user", "human", "prompter", "customer", "assistant", "gpt", "chatgpt", "model", "bot", "ai",
+    "agent", "system", "developer", "tool", "function",
+])  # fmt: skip
+
+
+def _role(turn: Any) -> str | None:
+    roles = (str(turn.get(key)).lower() for key in _ROLE_KEYS) if isinstance(turn, dict) else ()
+    return next((role for role in roles if role in _ROLES), None)
+
+
+def are_chats(values: Sequence[Any]) -> bool:
+    """Turns with roles. Messages between people with names are records, each by itself."""
+    turns = [turn for value in values[:50] if isinstance(value, list) for turn in value[:20]]
+    has_role = [turn for turn in turns if _role(turn) and not turn.keys().isdisjoint(CONTENT_KEYS)]
+    return 2 * len(has_role) > len(turns)
+
+
+def shared_prompt(chats: Sequence[Any]) -> Any:
+    """The system prompt, if all of several chats start with the same: it tells none apart."""
+    firsts = [chat[0] if isinstance(chat, list) and chat else None for chat in chats]
+    is_shared = len(firsts) > 1 and all(first == firsts[0] for first in firsts)
+    return firsts[0] if is_shared and _role(firsts[0]) in ("system", "developer") else None
+
+
+def as_text(pieces: list[Any], left_out: Any = None) -> tuple[str | None, list[Any]]:
+    """The text, and what is left of the pieces. It is None for a list that holds no text."""
+    texts, rest = [], []
+    for piece in pieces:
+        key = (
+            next((k for k in CONTENT_KEYS if k in piece), None) if isinstance(piece, dict) else None
+        )
+        said = piece[key] if key else piece
+        text, others = as_text(said) if isinstance(said, list) else (said, [])
+        if isinstance(text, str) and piece != left_out:
+            texts.append(text)
+            if key:
+                rest.append(
+                    {k: v for k, v in piece.items() if k != key} | ({key: others} if others else {})
+                )
+        else:
+            rest.append(piece)
+    is_one_line = len(set(map(type, pieces))) > 1  # words, with links and the like among them
+    has_text = texts or not pieces or any(map(_role, pieces))
+    return ("" if is_one_line else "\n").join(texts) if has_text else None, list(filter(None, rest))
