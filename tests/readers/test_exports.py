@@ -184,6 +184,21 @@ def test_the_one_evident_list_is_taken(value, ids):
     assert all("includes" not in d.metadata and "errors" not in d.metadata for d in found)
 
 
+def test_streams_of_tweets():
+    enveloped = {"data": {"id": "1", "text": "Hi"}, "includes": {"tweets": [{"text": NOTICE}]}}
+    assert [(d.id, d.text) for d in read([enveloped])] == [("1", "Hi")]
+    assert texts([{"limit": {"track": 4}}, {"id_str": "7", "text": FERRY}]) == ["", FERRY]
+
+
+def test_an_empty_export_has_no_documents():
+    assert texts(write("a.xml", "<posts>\n</posts>")) == texts(write("a.js", "a.b = [ ]")) == []
+
+
+def test_json_by_column_is_not_taken_for_one_record():
+    with pytest.raises(InputError, match="orient"):
+        texts(write("a.json", json.dumps({"body": {"0": FERRY, "1": "b"}, "n": {"0": 1, "1": 2}})))
+
+
 def test_a_path_goes_through_lists_in_any_source():
     rows = [{"id": "p", "title": "Top", "body": NOTICE, "answers": [{"body": t} for t in THREE]}]
     assert list(read(rows).texts()) == [f"Top {NOTICE}"]

@@ -32,21 +32,27 @@ def shared_prompt(chats: Sequence[Any]) -> Any:
 
 def as_text(pieces: list[Any], left_out: Any = None) -> tuple[str | None, list[Any]]:
     """The text, and what is left of the pieces. It is None for a list that holds no text."""
-    texts, rest = [], []
+    texts, rest, has_bare_text = [], [], False
     for piece in pieces:
-        key = (
-            next((k for k in CONTENT_KEYS if k in piece), None) if isinstance(piece, dict) else None
-        )
-        said = piece[key] if key else piece
-        text, others = as_text(said) if isinstance(said, list) else (said, [])
-        if isinstance(text, str) and piece != left_out:
-            texts.append(text)
-            if key:
-                rest.append(
-                    {k: v for k, v in piece.items() if k != key} | ({key: others} if others else {})
-                )
-        else:
+        said = others = piece
+        if type(piece) is dict and piece != left_out:
+            for key in CONTENT_KEYS:
+                if key in piece:
+                    others = piece.copy()
+                    said = others.pop(key)
+                    if type(said) is list:
+                        said, parts = as_text(said)
+                        others |= {key: parts} if parts else {}
+                    break
+        if type(said) is not str:
             rest.append(piece)
-    is_one_line = len(set(map(type, pieces))) > 1  # words, with links and the like among them
-    has_text = texts or not pieces or any(map(_role, pieces))
-    return ("" if is_one_line else "\n").join(texts) if has_text else None, list(filter(None, rest))
+            continue
+        texts.append(said)
+        if said is piece:
+            has_bare_text = True
+        elif others:
+            rest.append(others)
+    if not (texts or not pieces or any(map(_role, pieces))):
+        return None, rest
+    is_one_line = has_bare_text and dict in map(type, pieces)  # words, with links among them
+    return ("" if is_one_line else "\n").join(texts), rest

@@ -43,6 +43,12 @@ class Columns:
         is_of_chat = simplified(key) in chats.CONTENT_KEYS and find_column(self.chats, chat)
         return find_column(self.paths, wanted) or is_of_chat or None
 
+    def wrapper(self) -> str | None:
+        """The key under which a record has all its fields, or its text with those that matter."""
+        keys = {path[0] if path[1:] else None for path in self.paths.values()}
+        is_enveloped = self.find("data.text") and not self.named_text()
+        return keys.pop() if len(keys) == 1 else "data" if is_enveloped and "data" in keys else None
+
     def named_text(self) -> list[str]:
         """The columns that are the text by their names or their shape."""
         if text := self.find("text") or self.find("full_text"):

@@ -70,7 +70,7 @@ class Fields:
         ):
             self._choose(sample)
         if self._wrapper:
-            values = [v.get(self._wrapper, v) if isinstance(v, dict) else v for v in values]
+            values = [_out_of(self._wrapper, value) for value in values]
             kinds = set(map(type, values))
         columns = self._pick_plain(values, places) if kinds == {dict} else None
         if columns is None:
@@ -119,9 +119,9 @@ class Fields:
         if not self._text:
             self._choose([value])
         record = dict(value)
-        given = _pop(dict(record), self._id or ("id",))
+        id_path = self._id or ("id",)
+        given = _pop(dict(record) if id_path in self._text else record, id_path)
         parts = [self._text_at(record, path) for path in self._text]
-        _pop(record, self._id or ("id",))
         if self._has_id_twice:
             number = record.pop("id", _ABSENT)
             given = number if given is _ABSENT else given
@@ -129,7 +129,8 @@ class Fields:
             cut = parts[0] if isinstance(parts[0], str) else ""
             if whole := tweets.whole_text_path(record, cut):
                 parts = [_pop(record, whole)]
-        if all(part is _ABSENT for part in parts) and not records.omits_blanks:
+        may_lack_text = records.omits_blanks or (self._has_id_twice and tweets.is_notice(value))
+        if not may_lack_text and all(part is _ABSENT for part in parts):
             raise InputError(f"{places[row]}: there is no {excerpt('.'.join(self._text[0]))} here.")
         texts = [str(p) if type(p) in (int, float) else p for p in parts if p is not _ABSENT]
         texts = [text for text in texts if text is not None]
@@ -149,10 +150,9 @@ class Fields:
 
     def _choose(self, sample: list[Mapping[Any, Any]]) -> None:
         options, columns = self.options, Columns(sample)
-        wrappers = {path[0] if path[1:] else None for path in columns.paths.values()}
         is_named = any(self.nesting.column(name, columns) for name in options.text)
-        if len(wrappers) == 1 and not is_named and (wrapper := wrappers.pop()):
-            self._wrapper, columns = wrapper, Columns([r[wrapper] for r in sample if wrapper in r])
+        if not is_named and (wrapper := columns.wrapper()):
+            self._wrapper, columns = wrapper, Columns([_out_of(wrapper, r) for r in sample])
 
         def find(wanted: str, option: str) -> str:
             if (name := self.nesting.column(wanted, columns)) is None:
@@ -177,17 +177,35 @@ class Fields:
             )
 
     def _evident_text(self, columns: Columns, id: str | None) -> list[str]:
+        if columns.rows == 1 and {"0", "1"} <= {
+            key for p in columns.paths.values() for key in p[:2]
+        }:
+            raise InputError(
+                f"{self._name} has its rows' numbers as keys; write a list of objects, as pandas "
+                'does with orient="records".'
+            )
         names = columns.named_text()
         if not names:
-            if (prose := columns.prose(without=id)) is None:
-                raise _unclear(
-                    f"It isn't clear where the text of {self._name} is", "`text=`", columns
-                )
-            names, self._guessed = [prose], prose
+            self._guessed = columns.prose(without=id)
+            pair = list(filter(None, map(columns.find, ("title", "description"))))
+            names = [self._guessed] if self._guessed else pair if len(pair) == 2 else []
+        if not names:
+            raise _unclear(f"It isn't clear where the text of {self._name} is", "`text=`", columns)
         if len(columns.paths) > 1 and simplified(names[0]) not in ("text", "full_text"):
             which = f"column{'s' * (len(names) > 1)} {' and '.join(map(excerpt, names))}"
             self._notice(f"took the text from the {which}; `text=` chooses another.")
         return names
+
+
+def _out_of(wrapper: str, record: Any) -> Any:
+    inner = record.get(wrapper) if isinstance(record, Mapping) else None
+    if not isinstance(inner, dict):
+        return record
+    return (
+        dict(inner)
+        if len(record) == 1
+        else {k: v for k, v in record.items() if k != wrapper} | inner
+    )
 
 
 def _unclear(problem: str, option: str, columns: Columns) -> InputError:
@@ -200,12 +218,9 @@ def _unclear(problem: str, option: str, columns: Columns) -> InputError:
 
 def _pop(record: dict[Any, Any], path: Path) -> Any:
     """Remove a value, leaving the caller's nested objects as they were."""
-    wanted = simplified(path[0])
-    key = (
-        path[0]
-        if path[0] in record
-        else next((k for k in record if simplified(k) == wanted), _ABSENT)
-    )
+    key = path[0]
+    if key not in record:
+        key = dict(zip(map(simplified, record), record, strict=True)).get(simplified(key), _ABSENT)
     if key is _ABSENT or len(path) == 1:
         return record.pop(key, _ABSENT)
     if not isinstance(record[key], Mapping):

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _COLUMN_IN_JSON = re.compile(r"""\{["']ImportId["'] ?:.*\}""")
 _NAME = re.compile(r"(?![-+]?[\d.,/:-]+$)\S+(?: \S+){0,3}(?<![!?,])")
 
 
+@lru_cache(maxsize=1024)
 def simplified(name: object) -> str:
     """Column names match whatever their case and stray spaces."""
     return " ".join(str(name).split()).casefold()

@@ -53,15 +53,15 @@ def file_records(cursor: JsonCursor, name: str) -> Iterator[Records]:
     """Each item of a top-level array, or each value in a row of them."""
     values: list[Any] = []
     labels: list[str] = []
-    size = 0
+    size, is_archive = 0, bool(cursor.assignment)  # which leaves out a deleted tweet's text
     for number, (line, value, length) in enumerate(_values(cursor), 1):
         values.append(value)
         labels.append(f"{line} (item {number})")
         size += length
         if len(values) == BATCH_ROWS or size > BATCH_CHARACTERS:
-            yield Records(values, Places(f"{name}, line ", labels))
+            yield Records(values, Places(f"{name}, line ", labels), is_archive)
             values, labels, size = [], [], 0
-    yield Records(values, Places(f"{name}, line ", labels))
+    yield Records(values, Places(f"{name}, line ", labels), is_archive)
 
 
 def _values(cursor: JsonCursor) -> Iterator[Sized]:

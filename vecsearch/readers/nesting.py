@@ -113,6 +113,10 @@ class Nesting:
 
 def _evident(own: Columns, lists: dict[Path, Columns]) -> Path:
     """No path if the rows have a text of their own; else that of the one list that stands out."""
+    if (wrapper := own.wrapper()) and any(
+        own.find(f"{wrapper}.{n}") for n in ("text", "full_text")
+    ):
+        return ()
     if not lists:
         is_one_list = own.rows == 1 and [type(v[0]) for v in own.values.values()] == [list]
         return next(iter(own.paths.values())) if is_one_list and not own.chats else ()

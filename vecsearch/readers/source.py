@@ -164,9 +164,8 @@ class Source:
         for fields, records in self._runs():
             for block in records:
                 if block.values:
-                    columns = fields.pick(block)
                     with threads.collector_paused():
-                        columns = split_columns(columns, fields.options)
+                        columns = split_columns(fields.pick(block), fields.options)
                     yield columns
 
     def _runs(self) -> Iterator[tuple[Fields, Iterator[Records]]]:

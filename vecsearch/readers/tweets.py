@@ -1,4 +1,4 @@
-"""A record's whole text, where it also has one that was cut short."""
+"""What is particular to tweets: a whole text beside one that was cut short."""
 
 from typing import Any
 
@@ -27,3 +27,8 @@ def whole_text_path(record: dict[Any, Any], text: str) -> tuple[str, ...] | None
         ):
             return path
     return None
+
+
+def is_notice(record: Any) -> bool:
+    """Twitter's stream has these among its tweets."""
+    return len(record) == 1 and not {"delete", "limit", "scrub_geo"}.isdisjoint(record)

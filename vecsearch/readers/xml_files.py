@@ -121,7 +121,8 @@ class _Parser:
             self._above.pop()
             return
         element = self._open.pop()
-        if not self._open:
+        is_empty_file = not (self._open or self._above or element.attributes or element.children)
+        if not self._open and not (is_empty_file and not element.text().strip()):
             element.end = self._parser.CurrentByteIndex
             self._done.append(element)
 
