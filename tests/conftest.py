@@ -168,6 +168,13 @@ def gensim():
     return pytest.importorskip("gensim", reason="training needs the train extra")
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from browsing import chromium
+
+    yield from chromium()
+
+
 class Cli:
     def __call__(self, *arguments, input=None, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), input, catch_exceptions=False)

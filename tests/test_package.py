@@ -63,7 +63,7 @@ def test_a_name_means_one_thing():
         for path, tree in trees.items()
         for node in tree.body
         # The server's schemas are named after what they describe, for its OpenAPI page.
-        if isinstance(node, ast.ClassDef) and node.name[0] != "_" and path.name != "schemas.py"
+        if isinstance(node, ast.ClassDef) and node.name[0] != "_" and path.parent.name != "server"
     )
     assert [name for name, count in classes.items() if count > 1] == []
     nodes = (node for tree in trees.values() for node in ast.walk(tree))

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from vecsearch.analysis.clusters import Cluster, Clustering, cluster
     from vecsearch.analysis.evaluation import Evaluation, evaluate
     from vecsearch.analysis.matrices import compare, embed
-    from vecsearch.analysis.pairs import PairsLike
     from vecsearch.documents import Document, Documents, Ids, Metadata, Vector, Vectors
     from vecsearch.duplicates.api import deduplicate, deduplicate_files
     from vecsearch.duplicates.options import Ignore
@@ -22,10 +21,12 @@ if TYPE_CHECKING:
     from vecsearch.models.reranker import Reranker, RerankerLike
     from vecsearch.models.sentence_models import SentenceModel
     from vecsearch.models.training import TrainingOptions, train
+    from vecsearch.readers.pairs import PairsLike
     from vecsearch.readers.source import Source, read
     from vecsearch.results import (
         Agreement,
         Explanation,
+        Facet,
         Hit,
         IndexInfo,
         Match,
@@ -39,7 +40,7 @@ _HOMES = {
     "analysis.clusters": ["Cluster", "Clustering", "cluster"],
     "analysis.evaluation": ["Evaluation", "evaluate"],
     "analysis.matrices": ["compare", "embed"],
-    "analysis.pairs": ["PairsLike"],
+    "readers.pairs": ["PairsLike"],
     "documents": ["Document", "Documents", "Ids", "Metadata", "Vector", "Vectors"],
     "duplicates.api": ["deduplicate", "deduplicate_files"],
     "duplicates.options": ["Ignore"],
@@ -53,7 +54,16 @@ _HOMES = {
     "models.reranker": ["Reranker", "RerankerLike"],
     "models.training": ["TrainingOptions", "train"],
     "readers.source": ["Source", "read"],
-    "results": ["Agreement", "Explanation", "Hit", "IndexInfo", "Match", "Snippet", "WriteReport"],
+    "results": [
+        "Agreement",
+        "Explanation",
+        "Facet",
+        "Hit",
+        "IndexInfo",
+        "Match",
+        "Snippet",
+        "WriteReport",
+    ],
     "search.request": ["SearchOptions"],
 }
 
@@ -68,6 +78,7 @@ __all__ = [
     "Encoder",
     "Evaluation",
     "Explanation",
+    "Facet",
     "HeldApart",
     "Hit",
     "Ids",

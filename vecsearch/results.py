@@ -68,6 +68,16 @@ class Hit:
         return shown
 
 
+@dataclass(frozen=True)
+class Facet:
+    """A metadata key, with its commonest values and how many documents have each."""
+
+    key: str
+    documents: int  # that have a value for it
+    distinct: int
+    values: list[tuple[str | float | bool, int]]
+
+
 @dataclass(slots=True)
 class Match:
     """A document, and the stored one that it duplicates."""

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import write
+from conftest import made_up_texts, write
 from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score
 from test_guards import APART, TOGETHER
 
-from vecsearch import Encoder, Index, cluster, deduplicate, errors, evaluate
+from vecsearch import Encoder, Index, cluster, deduplicate, errors, evaluate, read
 
 TOPICS = {
     "food": "bread cheese soup recipe oven dinner salad pasta",
@@ -111,3 +111,34 @@ def test_the_evaluate_command(cli):
         "evaluate", write("p.csv", "a,b,label\nx,y,1\nx,z,maybe\n")
     )
     assert "--label" in cli.error("evaluate", write("p.csv", "a,b,c,d\nx,y,1,1\n"))
+
+
+def test_handles_and_tags_make_no_topics():
+    texts = topical_texts()
+    wrapped = [
+        f"RT @news{n % 2}: @airline{n % 3} {t} #promo{n % 2} #ad" for n, t in enumerate(texts)
+    ]
+    plain, found = (
+        cluster([f"{t} here now" for t in texts]),
+        cluster([w.replace(" #promo", " here now #promo") for w in wrapped]),
+    )
+    assert found.labels.tolist() == plain.labels.tolist()
+    assert [c.words for c in found.clusters] == [c.words for c in plain.clusters]
+
+
+@pytest.mark.parametrize("k", [None, 2, 4, 9])
+def test_copies_stay_together(k):
+    labels = cluster(["buy cheap pills now"] * 1000 + ["a cat", "late train", "juice"], k).labels
+    assert len(set(labels[:1000])) == 1
+
+
+def test_texts_without_clear_groups_get_a_useful_number_of_topics(tiny):
+    assert len(cluster(made_up_texts(4000), model=tiny).clusters) == 10
+
+
+@pytest.mark.parametrize(("language", "word"), [("de", "gitarre"), ("zh", "叙利亚")])
+def test_names_are_real_words_in_other_languages(language, word, data):
+    texts = read(data / f"pairs/stsb_{language}_test.tsv", text="text_a")
+    words = {word for found in cluster(texts, 8).clusters for word in found.words}
+    assert word in words
+    assert min(map(len, words)) > 1 and not words & {"der", "ein", "einem", "und", "一个"}

@@ -125,9 +125,7 @@ def test_reports(cli):
     }
     assert (held["id"], held["kind"], held["guard"]) == ("c", "held apart", "negation")
     assert next(csv.DictReader(Path("r.csv").read_text().splitlines()))["text"].startswith("'=1+1")
-    page = Path("r.html").read_text()
-    assert "<mark>very</mark>" in page
-    assert "<script" not in page
+    assert Path("r.html").read_text().count("<script") == 2  # its data, and its own code
 
 
 def test_the_survey_agrees_with_running_at_each_threshold(cli):

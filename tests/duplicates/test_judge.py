@@ -193,7 +193,7 @@ def test_columns_in_which_merged_rows_differ(cli):
         ]
     first = json.loads(Path("r.jsonl").read_text().splitlines()[0])
     assert first["differences"] == {"mood": {"row": "<b>bad", "kept": "good"}}
-    assert "mood: &lt;b&gt;bad (kept: good)" in Path("r.html").read_text()
+    assert "<b>" not in Path("r.html").read_text()
 
 
 PIECES = [

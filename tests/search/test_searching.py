@@ -341,3 +341,42 @@ def test_recall_on_texts_of_one_template(kind):
         right = [hit.score >= best[-1].score for hits, best in pairs for hit in hits]
     assert len(right) == 400
     assert sum(right) >= 396
+
+
+@pytest.mark.parametrize("mode", ["vector", "keyword"])
+def test_pages_of_hits_join_up(tiny, mode):
+    index = Index.create("index", made_up_texts(300, words=WORDS[:9]), model=tiny)
+    pages = [
+        hit for offset in (0, 7, 14) for hit in index.search(WORDS[0], 7, offset=offset, mode=mode)
+    ]
+    assert pages == index.search(WORDS[0], 21, mode=mode)
+
+
+def test_a_count_of_duplicates_does_not_depend_on_k(index):
+    others = [f"The flight to gate {n} is late" for n in range(30)]
+    copies = [f"RT @user{n}: my flight is late again and nobody says why" for n in range(60)]
+    index.add(["my flight is late again and nobody says why", *others, *copies])
+    for k in (1, 2, 40):
+        assert index.search("my flight is late again", k, collapse=True)[0].duplicates == 60
+
+
+def test_facets_count_what_filters_find(tiny, cli):
+    rows = [
+        {
+            "n": n % 3,
+            "ok": n < 2 or 1,
+            "tags": ["a", "a", str(n % 2)],
+            "user": {"lang": "en"},
+            "note": "",
+        }
+        for n in range(7)
+    ]
+    index = Index.create("indexes/i", [Document("text", metadata=row) for row in rows], model=tiny)
+    facets = index.facets(top=2)
+    assert [(f.key, f.documents, f.distinct, f.values) for f in facets] == [
+        ("n", 7, 3, [(0, 3), (1, 2)]), ("ok", 7, 2, [(1, 5), (True, 2)]),
+        ("tags", 7, 3, [("a", 7), ("0", 4)]), ("user.lang", 7, 1, [("en", 7)]),
+    ]  # fmt: skip
+    assert all(index.count(where={f.key: value}) == n for f in facets for value, n in f.values)
+    assert cli.json("facets", "i", "--where", "n=1")[0]["values"] == [[1, 2]]
+    assert [d.id for d in index.documents(where={"n": 0}, offset=1, limit=1)] == ["4"]

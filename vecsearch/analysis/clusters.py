@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from vecsearch.analysis.naming import telling_words
 from vecsearch.arguments import check_between, check_count, checks_options
 from vecsearch.batches import with_vectors
 from vecsearch.documents import Documents, Vectors
@@ -32,15 +32,16 @@ from vecsearch.runtime.arrays import (
 )
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.safe_files import StrPath
-from vecsearch.text.word_classes import FUNCTION_WORDS
-from vecsearch.text.words import split_words
+from vecsearch.text.subjects import subjects_of
 
 MOST_CLUSTERS = 10_000
 NO_CLUSTER = -1  # for a text with no known word
 _TRAINING_ROWS = 40_000
 _TRIAL_ROWS = 6_000  # starts are tried on this many, and the best is refined on all
 _CHOICES_OF_K = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 30)
-_WORDS, _TYPICAL, _TEXTS_FOR_WORDS = 6, 3, 30_000
+# Silhouettes. Texts with no clear groups score best at k = 2 or 3, which tells a reader nothing.
+_CLEAR, _CLEAR_IF_FEW = 0.1, 0.15
+_TYPICAL, _TEXTS_FOR_WORDS = 3, 30_000
 
 
 @dataclass
@@ -84,14 +85,21 @@ class Clustering:
             key = self.ids[row] or str(row + 1)
             yield {"id": key, "cluster": label, "similarity": similarity, "text": self.texts[row]}
 
-    def plot(self, path: StrPath) -> None:
-        """Draw a labelled t-SNE map of a sample, as PNG or SVG."""
-        from vecsearch.analysis.plots import draw_map
+    def map(self, most: int = 2_500) -> tuple[Ints, Doubles]:
+        """The positions of a sample, and a point in the plane for each, by t-SNE."""
+        from vecsearch.analysis.plots import flatten
 
         known = np.flatnonzero(self.labels != NO_CLUSTER)
-        rows = known[sample_of(len(known), 2_500)]
-        vectors = _vectors_at(rows, self.texts, self.encoder, self.vectors)
-        draw_map(vectors, self.labels[rows], [", ".join(c.words[:2]) for c in self.clusters], path)
+        rows = known[sample_of(len(known), most)]
+        return rows, flatten(_vectors_at(rows, self.texts, self.encoder, self.vectors))
+
+    def plot(self, path: StrPath) -> None:
+        """Draw the map with labels, as PNG or SVG."""
+        from vecsearch.analysis.plots import check_plot, draw_map
+
+        check_plot(path)
+        rows, points = self.map()
+        draw_map(points, self.labels[rows], [", ".join(c.words[:2]) for c in self.clusters], path)
 
 
 @checks_options
@@ -121,7 +129,8 @@ def cluster(
     labels, similarities = np.empty(len(items), np.int64), np.empty(len(items))
     with threads.serial_blas(), progress("Clustering", len(items)) as advance:
         random = np.random.default_rng(seed)
-        centres = _centres(sample, k or _choose_k(sample, random), random)
+        sample = _distinct(sample)  # so that no campaign's copies take centres, or get split
+        centres = _centres(sample, min(k or _choose_k(sample, random), len(sample)), random)
         directions = unit(centres)
 
         def assign(block: slice, vectors: Floats) -> None:
@@ -131,7 +140,7 @@ def cluster(
             advance(len(vectors))
 
         if known is None:
-            encoder.encode_each(items, assign)
+            encoder.encode_each(subjects_of(items), assign)
         else:
             threads.each(lambda block: assign(block, known[block]), slices(len(known), 1 << 13))
     sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=len(centres))
@@ -157,16 +166,28 @@ def _read(
         texts += batch.texts
         ids += batch.ids or [None] * len(batch)
         if is_slow:
-            parts.append(encoder.encode(batch.texts) if batch.vectors is None else batch.vectors)
+            parts.append(
+                encoder.encode(subjects_of(batch.texts)) if batch.vectors is None else batch.vectors
+            )
             check_length(parts[-1], encoder.dim, encoder.name)
     if is_slow:
         return texts, ids, encoder, np.concatenate(parts)
-    sample = [texts[row] for row in sample_of(len(texts), SAMPLE_TEXTS)]
+    sample = subjects_of([texts[row] for row in sample_of(len(texts), SAMPLE_TEXTS)])
     return texts, ids, encoder.ready_for(texts).suited_to(sample), None
 
 
 def _vectors_at(rows: Ints, texts: list[str], encoder: Encoder, known: Floats | None) -> Floats:
-    return encoder.encode([texts[row] for row in rows]) if known is None else known[rows]
+    return (
+        encoder.encode(subjects_of([texts[row] for row in rows])) if known is None else known[rows]
+    )
+
+
+def _distinct(vectors: Floats) -> Floats:
+    """In their order. Vectors count as one if they agree along a few random directions."""
+    directions = np.random.default_rng(0).normal(size=(vectors.shape[1], 4))
+    return vectors[
+        np.sort(np.unique((vectors @ directions).round(3), axis=0, return_index=True)[1])
+    ]
 
 
 def _centres(sample: Floats, k: int, random: np.random.Generator) -> Floats:
@@ -182,7 +203,7 @@ def _centres(sample: Floats, k: int, random: np.random.Generator) -> Floats:
 
 
 def _choose_k(sample: Floats, random: np.random.Generator) -> int:
-    """The k with the best silhouette."""
+    """The k with the best silhouette if that is clear, or else one for that many texts."""
     trial = sample[: _TRIAL_ROWS // 2]
     choices = [k for k in _CHOICES_OF_K if k <= max(math.sqrt(len(trial)), min(3, len(trial) / 2))]
 
@@ -194,7 +215,10 @@ def _choose_k(sample: Floats, random: np.random.Generator) -> int:
         return _silhouette(trial, kmeans.nearest(trial, max(tries, key=lambda t: t[1])[0])[0], k)
 
     scores = threads.each(quality, zip(choices, random.spawn(len(choices)), strict=True))
-    return choices[int(np.argmax(scores))] if choices else 1
+    usual = min(len(sample), max(2, round(len(sample) ** (1 / 3) / 1.6)))
+    pairs = zip(scores, choices, strict=True)
+    clear = [(score, k) for score, k in pairs if score >= (_CLEAR if k >= usual else _CLEAR_IF_FEW)]
+    return max(clear)[1] if clear else usual
 
 
 def _silhouette(vectors: Floats, labels: Ints, k: int) -> float:
@@ -211,28 +235,14 @@ def _silhouette(vectors: Floats, labels: Ints, k: int) -> float:
 
 def _describe(result: Clustering, sizes: list[int]) -> list[Cluster]:
     order = np.argsort(result.labels, kind="stable")[len(result.labels) - sum(sizes) :]
-    groups = np.split(order, np.cumsum(sizes)[:-1])
+    groups, texts = np.split(order, np.cumsum(sizes)[:-1]), result.texts
     each = max(30, _TEXTS_FOR_WORDS // len(sizes))
-    samples = [rows[sample_of(len(rows), each)].tolist() for rows in groups]
-    shares = []  # of each cluster's texts that have each word
-    overall: Counter[str] = Counter()
-    for rows, size in zip(samples, sizes, strict=True):
-        counts = Counter(
-            word for row in rows for word in dict.fromkeys(split_words(result.texts[row][:5000]))
-        )
-        shares.append({word: count / len(rows) for word, count in counts.items()})
-        overall.update({word: share * size / len(order) for word, share in shares[-1].items()})
-
+    samples = [
+        subjects_of([texts[row] for row in rows[sample_of(len(rows), each)]]) for rows in groups
+    ]
     clusters = []
-    for number, (rows, share) in enumerate(zip(groups, shares, strict=True)):
-        # Frequent here, and much more so than elsewhere.
-        telling = {
-            w: s * math.log(1.01 * s / overall[w])
-            for w, s in share.items()
-            if w not in FUNCTION_WORDS
-        }
-        words = sorted((w for w in telling if telling[w] > 0), key=lambda w: -telling[w])
+    for number, (rows, words) in enumerate(zip(groups, telling_words(samples, sizes), strict=True)):
         closest = rows[np.argsort(-result.similarities[rows], kind="stable")[:50]]
-        typical = list(dict.fromkeys(result.texts[row] for row in closest))
-        clusters.append(Cluster(number, len(rows), words[:_WORDS], typical[:_TYPICAL]))
+        typical = list(dict.fromkeys(texts[row] for row in closest))
+        clusters.append(Cluster(number, len(rows), words, typical[:_TYPICAL]))
     return clusters

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from vecsearch.analysis.pairs import LabelledPairs, PairsLike, read_pairs
 from vecsearch.arguments import check_between, checks_options
 from vecsearch.duplicates.judge import MATCH, Judge
 from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.encoding.encoder import Encoder, ModelLike
+from vecsearch.errors import InputError
 from vecsearch.models.reranker import Reranker, RerankerLike, blend
 from vecsearch.option_values import MatchLevel
+from vecsearch.readers.pairs import LabelledPairs, PairsLike, read_pairs
 from vecsearch.runtime.arrays import Array, Mask
 from vecsearch.runtime.safe_files import StrPath
 from vecsearch.text.normalising import BLANK, copy_key
@@ -80,6 +81,8 @@ def evaluate(
     check_between("precision", precision, 0, 1)
     options = DedupeOptions(match=match, ignore=ignore, guards=guards, rerank=rerank)
     data = read_pairs(pairs, label)
+    if len(set(data.labels)) < 2:
+        raise InputError("The pairs need at least two different labels.")
     listed: list[Any] = list(models) if isinstance(models, list | tuple | Iterator) else [models]
     texts = data.left + data.right
     encoders = [Encoder.load(model).ready_for(texts).suited_to(texts) for model in listed or [None]]

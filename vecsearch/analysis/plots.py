@@ -81,11 +81,10 @@ def draw_curve(
         axes.legend()
 
 
-def draw_map(vectors: Floats, labels: Ints, names: Sequence[str], path: StrPath) -> None:
+def draw_map(points: Array, labels: Ints, names: Sequence[str], path: StrPath) -> None:
     with _axes(path, (11, 8)) as axes:
         from matplotlib import colormaps
 
-        points = _flatten(vectors)
         palette = np.array(colormaps["tab20"].colors)[[*range(0, 20, 2), *range(1, 20, 2)]]
         size = np.clip(20_000 / len(points), 8, 60)
         axes.scatter(*points.T, c=palette[labels % len(palette)], s=size, alpha=0.8, linewidths=0)
@@ -110,8 +109,8 @@ def draw_map(vectors: Floats, labels: Ints, names: Sequence[str], path: StrPath)
         axes.set_position((0.04, 0.02, 0.92, 0.96))
 
 
-def _flatten(vectors: Floats) -> Array:
-    manifold = require("sklearn.manifold", "plot", "Plotting")
+def flatten(vectors: Floats) -> Array:
+    manifold = require("sklearn.manifold", "plot", "The map")
     if len(vectors) < 4 or not np.ptp(vectors, axis=0).any():  # too little for t-SNE
         return np.pad(vectors, ((0, 0), (0, 1)))[:, :2].astype(float)
     perplexity = min(30, (len(vectors) - 1) / 3)

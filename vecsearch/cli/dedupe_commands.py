@@ -39,6 +39,7 @@ _no_guards = click.option(
     "--report", metavar="FILE", help="List the dropped rows: .csv, .jsonl, .json or .html."
 )
 @click.option("--list-held", is_flag=True, help="Also report the pairs that the guards held apart.")
+@click.option("--decisions", metavar="FILE", help="Apply the verdicts saved from an HTML report.")
 @click.option(
     "--threshold", type=float, metavar="T", help="The least cosine of a match. [default: by model]"
 )

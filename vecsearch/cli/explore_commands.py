@@ -76,6 +76,7 @@ def demo(models: ModelOptions, train: bool, form: str | None) -> None:
     help="Print the N rows farthest from their centres.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N")
+@options.where_option
 @options.vectors_option
 @options.input_options
 @options.model_options
@@ -88,6 +89,7 @@ def cluster(
     all_rows: bool,
     outliers: int | None,
     seed: int,
+    where: Any,
     vectors: str | None,
     inputs: InputOptions,
     models: ModelOptions,
@@ -105,9 +107,10 @@ def cluster(
     if plot:
         plots.check_plot(plot)
     index = None if name is None else open_index(name)
-    result = clusters.cluster(
-        index or inputs.read(*sources), k, vectors=vectors, model=models.chosen(index), seed=seed
-    )
+    if where and not index:
+        raise click.UsageError("--where needs --index.")
+    source = index.documents(where=where) if index else inputs.read(*sources)
+    result = clusters.cluster(source, k, vectors=vectors, model=models.chosen(index), seed=seed)
     if left_out := int((result.labels == clusters.NO_CLUSTER).sum()):
         notify(f"{counted(left_out, 'text')} with no known word got the cluster -1.")
     if plot:

@@ -1,6 +1,7 @@
 """Commands that read an index."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,9 @@ _HIT_COLUMNS = ("id", "score", "text")
 )
 @click.option(
     "-k", type=options.POSITIVE, default=10, metavar="N", help="How many hits. [default: 10]"
+)
+@click.option(
+    "--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip the N best hits."
 )
 @options.where_option
 @click.option("--min-score", type=float, metavar="S", help="Leave out hits with a lower cosine.")
@@ -163,6 +167,26 @@ def export(name: str, where: Any, vectors: bool, form: str | None) -> None:
         output.show_csv(list(columns), (flattened(document.as_dict()) for document in documents))
     else:
         output.show_rows(form or "nl", (document.as_dict() for document in documents))
+
+
+@click.command()
+@options.index_argument
+@options.where_option
+@click.option("--top", type=options.POSITIVE, default=10, metavar="N", help="Values for each key.")
+@options.output_options
+def facets(name: str, where: Any, top: int, form: str | None) -> None:
+    """Show the keys to filter by, with their commonest values.
+
+    \b
+      vecsearch facets tweets --where airline=United
+    """
+
+    def table(rows: list[Record]) -> None:
+        for row in rows:
+            row["values"] = " · ".join(f"{value} ({count:,})" for value, count in row["values"])
+        output.print_table(rows)
+
+    output.show_rows(form, map(asdict, open_index(name).facets(where=where, top=top)), table)
 
 
 @click.command()

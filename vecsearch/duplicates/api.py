@@ -10,15 +10,18 @@ from vecsearch.arguments import checks_options
 from vecsearch.documents import Documents, Vectors
 from vecsearch.duplicates.clean_files import is_folder, targets_for, write_clean_files
 from vecsearch.duplicates.corpus import Corpus
+from vecsearch.duplicates.decisions import apply_decisions, read_decisions
 from vecsearch.duplicates.differences import differing_columns
 from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.duplicates.pipeline import find_duplicates
 from vecsearch.duplicates.reports import check_report_name, write_report
 from vecsearch.duplicates.results import Deduplication, Links
+from vecsearch.duplicates.review_page import about_run
 from vecsearch.encoding.encoder import ModelLike
 from vecsearch.models.reranker import RerankerLike
 from vecsearch.option_values import MatchLevel
 from vecsearch.own_vectors import as_matrix, files_of
+from vecsearch.readers.pairs import PairsLike
 from vecsearch.readers.source import as_source, as_source_or_path, encoder_for
 from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.safe_files import StrPath, make_folder
@@ -43,6 +46,7 @@ def deduplicate(
     guards: bool = True,
     rerank: RerankerLike = False,
     rerank_threshold: float | None = None,
+    decisions: PairsLike | None = None,
 ) -> Deduplication:
     """Find the documents that repeat another. Every dropped one directly matches a kept one.
 
@@ -61,6 +65,8 @@ def deduplicate(
         guards: False goes by the cosine alone.
         rerank: Give the judge a transformer's opinion too. It implies paraphrases.
         rerank_threshold: Let that opinion decide alone, from this score up.
+        decisions: Pairs of texts with the label 1 or 0, which overrule the verdicts on them. An
+            HTML report saves such a file.
     """
     return deduplicate_files(
         as_source(documents),
@@ -75,6 +81,7 @@ def deduplicate(
         guards=guards,
         rerank=rerank,
         rerank_threshold=rerank_threshold,
+        decisions=decisions,
     )
 
 
@@ -95,6 +102,7 @@ def deduplicate_files(
     guards: bool = True,
     rerank: RerankerLike = False,
     rerank_threshold: float | None = None,
+    decisions: PairsLike | None = None,
     list_held: bool = False,
     survey: bool = False,
     client: DaskClient | None = None,
@@ -126,6 +134,7 @@ def deduplicate_files(
         rerank_threshold=rerank_threshold,
     )
 
+    reviewed = None if decisions is None else read_decisions(decisions)
     in_folder = output is not None and is_folder(output, whole)
     sources = whole.by_file(remote=client is not None) if in_folder or client else [whole]
     targets = targets_for(sources, output, in_folder)
@@ -134,7 +143,9 @@ def deduplicate_files(
     if outputs := [*targets, *filter(None, [report])]:
         inputs = [path for read in (whole, *references) for path in read.read_from]
         check_outputs(
-            outputs, inputs + options.model_files + files_of(vectors), new_folders=in_folder
+            outputs,
+            inputs + options.model_files + files_of(vectors) + files_of(decisions),
+            new_folders=in_folder,
         )
     if targets:
         whole.rereadable()
@@ -145,12 +156,18 @@ def deduplicate_files(
 
     corpus = Corpus(sources, references, options, workers_for(client), matrix)
     found = find_duplicates(corpus, options, against is None, survey)
+    if reviewed:
+        apply_decisions(found, corpus, reviewed)
     result = found.for_caller(corpus)
     result.differing_columns = differing_columns(corpus, found.dropped)
     if survey:
         result.largest_groups = _largest_groups(corpus, found.dropped)
     if report is not None:
-        write_report(report, corpus, found.dropped, found.held if list_held else Links.none())
+        names = [file.source.name for file in whole.files]
+        about = about_run(names, result, options, reviewed)
+        write_report(
+            report, corpus, found.dropped, found.held if list_held else Links.none(), about
+        )
     if in_folder and output is not None:
         make_folder(Path(output))
     write_clean_files(corpus, result.is_kept, targets)

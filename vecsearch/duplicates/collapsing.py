@@ -52,3 +52,15 @@ def collapse(texts: Sequence[str], judge: Judge, stored: Floats | None) -> dict[
                     stays[text] = False
                     copies[kept] += copies[text]
     return {first: others for (first, *others), kept in zip(copies, stays, strict=True) if kept}
+
+
+def count_copies(texts: Sequence[str], judge: Judge, stored: Floats | None) -> int:
+    """How many of the other texts repeat the first."""
+    first, *keys = (copy_key(text, judge.options.ignored) for text in texts)
+    if first == BLANK:
+        return 0
+    others = np.array([number for number, key in enumerate(keys, 1) if key != first], np.int64)
+    if not len(others):
+        return len(keys)
+    verdicts = judge.verdicts(list(texts), others, 0 * others, judge.threshold, stored)
+    return len(keys) - int((verdicts.labels != MATCH).sum())

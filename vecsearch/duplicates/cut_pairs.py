@@ -13,7 +13,7 @@ class CutPairs:
 
     def __init__(self, heads: Array, is_cut: Mask) -> None:
         """`heads` has a hash of each message's start, or 0."""
-        ranks = np.flatnonzero(np.isin(heads, heads[is_cut & (heads != 0)]))
+        ranks = np.flatnonzero(np.isin(heads, heads[is_cut & (heads != 0)], kind="sort"))
         self.ranks = ranks[np.argsort(heads[ranks], kind="stable")]
         self._heads, self._is_cut = heads[self.ranks], is_cut[self.ranks]
 

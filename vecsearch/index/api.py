@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator
@@ -27,7 +28,7 @@ from vecsearch.index.stored_model import StoredModel
 from vecsearch.models.reranker import RerankerLike
 from vecsearch.models.training import TrainingOptions
 from vecsearch.option_values import MatchLevel, Mode, Weighting
-from vecsearch.results import Hit, IndexInfo, Match, WriteReport
+from vecsearch.results import Facet, Hit, IndexInfo, Match, WriteReport
 from vecsearch.runtime.arrays import sample_of
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.runtime.safe_files import StrPath
@@ -40,6 +41,7 @@ if TYPE_CHECKING:  # a query has no need to load these
     from vecsearch.batches import Batch
     from vecsearch.duplicates.results import StoredDuplicates
     from vecsearch.index.writer import Writer
+    from vecsearch.readers.pairs import PairsLike
     from vecsearch.readers.source import Source
     from vecsearch.runtime.workers import DaskClient
 
@@ -187,6 +189,7 @@ class Index(DocumentStore):
         guards: bool = True,
         rerank: RerankerLike = False,
         rerank_threshold: float | None = None,
+        decisions: PairsLike | None = None,
         list_held: bool = False,
         survey: bool = False,
         client: DaskClient | None = None,
@@ -211,6 +214,7 @@ class Index(DocumentStore):
             guards=guards,
             rerank=rerank,
             rerank_threshold=rerank_threshold,
+            decisions=decisions,
             list_held=list_held,
             survey=survey,
             client=client,
@@ -273,6 +277,7 @@ class Index(DocumentStore):
         k: int = 10,
         *,
         vector: Vector | None = None,
+        offset: int = 0,
         where: Where | None = None,
         min_score: float | None = None,
         mode: Mode | None = None,
@@ -289,6 +294,7 @@ class Index(DocumentStore):
 
         Args:
             vector: The text's vector, if you have it, or need the text only for keywords.
+            offset: Skip this many of the best, for the next page.
             where: A filter on the metadata, such as `{"year": {"$gte": 2020}}`.
             min_score: The lowest cosine to return.
             mode: Rank by meaning ("vector"), by words ("keyword"), or by both ("hybrid").
@@ -302,7 +308,7 @@ class Index(DocumentStore):
             match: With `collapse`, what a duplicate is. See `deduplicate`, also for `ignore`.
         """
         request = SearchRequest(
-            k, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            k, offset, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
             collapse, match, ignore,
         )  # fmt: skip
         queries = Queries.of(None if text is None else [text], None if vector is None else [vector])
@@ -316,6 +322,7 @@ class Index(DocumentStore):
         k: int = 10,
         *,
         vectors: Vectors | None = None,
+        offset: int = 0,
         where: Where | None = None,
         min_score: float | None = None,
         mode: Mode | None = None,
@@ -330,7 +337,7 @@ class Index(DocumentStore):
     ) -> list[list[Hit]]:
         """`search` for each text, several times faster than one by one."""
         request = SearchRequest(
-            k, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            k, offset, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
             collapse, match, ignore,
         )  # fmt: skip
         queries = Queries.of(texts, vectors)
@@ -343,6 +350,7 @@ class Index(DocumentStore):
         id: str,
         k: int = 10,
         *,
+        offset: int = 0,
         where: Where | None = None,
         min_score: float | None = None,
         mode: Mode | None = None,
@@ -357,7 +365,7 @@ class Index(DocumentStore):
     ) -> list[Hit]:
         """The k other documents most like a stored one. The options are those of `search`."""
         request = SearchRequest(
-            k, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            k, offset, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
             collapse, match, ignore,
         )  # fmt: skip
         [request.without] = [key] = as_ids([id])
@@ -407,7 +415,13 @@ class Index(DocumentStore):
 
     @checks_options
     def documents(
-        self, *, where: Where | None = None, sample: int | None = None, vectors: bool = False
+        self,
+        *,
+        where: Where | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        sample: int | None = None,
+        vectors: bool = False,
     ) -> Source:
         """The documents of one revision, or a random sample, streamed in the order they came.
 
@@ -416,8 +430,10 @@ class Index(DocumentStore):
         from vecsearch.readers.source import Source
 
         parsed = None if where is None else parse_filter(where)
-        if sample is not None:
-            check_count("sample", sample)
+        check_count("offset", offset, least=0)
+        for name, count in (("limit", limit), ("sample", sample)):
+            if count is not None:
+                check_count(name, count)
 
         def batches(has_vectors: bool) -> Iterator[Batch]:
             with ExitStack() as stack:
@@ -427,11 +443,27 @@ class Index(DocumentStore):
                 else:
                     reader = stack.enter_context(self._revisions.reading())
                     snapshot, positions = reader.snapshot, reader.matching(parsed).positions
+                positions = positions[offset:][:limit]
                 if sample is not None:
                     positions = np.sort(positions[sample_of(len(positions), sample)])
                 yield from self._model.batches(snapshot, positions, has_vectors or vectors)
 
         return Source.of_batches(batches, self._revisions.encoder)
+
+    @checks_options
+    def count(self, *, where: Where | None = None) -> int:
+        """How many documents pass the filter."""
+        if where is None:
+            return len(self)
+        with self._revisions.reading() as reader:
+            return len(reader.matching(parse_filter(where)).positions)
+
+    @checks_options
+    def facets(self, *, where: Where | None = None, top: int = 10) -> list[Facet]:
+        """The metadata keys of the documents that pass the filter, with their commonest values."""
+        check_count("top", top)
+        with self._revisions.reading() as reader:
+            return copy.deepcopy(reader.facets(None if where is None else parse_filter(where), top))
 
     @property
     def encoder(self) -> Encoder:

@@ -11,6 +11,7 @@ from vecsearch.filters.conditions import Filter
 from vecsearch.filters.evaluation import Outcome, evaluate
 from vecsearch.index.postings import Postings
 from vecsearch.index.revision import Part, PassingRows, Revision
+from vecsearch.results import Facet
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Floats, Ints, Mask
 from vecsearch.runtime.feedback import excerpt, log
@@ -67,6 +68,15 @@ class RevisionReader:
         for notice in list(dict.fromkeys(outcome.notices))[:3]:
             log.warning("%s", notice)
         return passing
+
+    def facets(self, where: Filter | None, top: int) -> list[Facet]:
+        from vecsearch.filters.facets import facets_of
+
+        def count() -> list[Facet]:
+            with threads.collector_paused():
+                return facets_of(self.snapshot.metadata_at(self.matching(where).positions), top)
+
+        return self.revision.own.get(("facets", repr(where), top), self.revision.number, count)
 
     def _metadata_keys(self) -> list[str]:
         def read() -> list[str]:

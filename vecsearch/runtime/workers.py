@@ -72,7 +72,7 @@ class _DaskWorkers(Workers):
 
     def hold(self, handles: Sequence[Handle]) -> list[Handle]:
         with _large_graphs_expected():
-            return self._client.persist(list(handles))
+            return self._client.persist(list(handles)) if handles else []
 
     def gather(self, handles: Sequence[Handle]) -> list[Any]:
         with _large_graphs_expected():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,8 @@ from vecsearch.search.retrieval import Retrieval, fuse
 RERANKED = 20
 _RERANK_SHARE_BESIDE_PARTS = 0.3  # by itself, a small transformer ranks passages worse
 _DEEPER = 5
+_FIRST_NEIGHBOURS = 20
+_WRAPPING_EFFECT = 0.1  # on the cosine of two copies, as they are stored
 _FROM_EACH_FILE = 3  # the passages among which a file's best is chosen
 
 
@@ -91,12 +94,13 @@ def _ranked(
         while True:
             hits = _refined(reader, texts[i], found, request)
             below_floor = request.mode == "vector" and found and _too_low(found[-1], request)
-            # To count the last group's duplicates, go on until the next group starts.
-            if len(hits) >= request.k + bool(request.collapse) or len(found) < reach or below_floor:
+            if len(hits) >= request.k or len(found) < reach or below_floor:
                 break
             reach *= _DEEPER
             [found] = retrieval.best(texts[i : i + 1], queries[i : i + 1], min(reach, documents))
-        results.append(hits[: request.k])
+        results.append(hits[request.offset : request.k])
+        if request.collapse:
+            _count_duplicates(reader, results[-1], request, request.collapse)
     return results
 
 
@@ -149,6 +153,32 @@ def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[
     vectors = reader.stored_vectors_of([hit.id for hit in hits])
     groups = collapse([hit.text for hit in hits], Judge(reader.encoder, options), vectors)
     return [replace(hits[first], duplicates=len(others)) for first, others in groups.items()]
+
+
+def _count_duplicates(
+    reader: Reader, hits: list[Hit], request: SearchRequest, options: DedupeOptions
+) -> None:
+    """Among each hit's own neighbours, so that a count doesn't depend on how far a search went."""
+    from vecsearch.duplicates.collapsing import count_copies
+    from vecsearch.duplicates.judge import Judge
+
+    judge, around = Judge(reader.encoder, options), copy(request)
+    around.mode, around.min_score = "vector", judge.threshold - _WRAPPING_EFFECT
+    retrieval, depth = Retrieval(reader, around), _FIRST_NEIGHBOURS
+    while hits:
+        texts, crowded = list(map(_ranked_text, hits)), []
+        stored = reader.stored_vectors_of([hit.id for hit in hits])
+        vectors = reader.encoder.encode(texts) if stored is None else stored
+        for hit, near in zip(hits, retrieval.best(texts, vectors, depth), strict=True):
+            others = [
+                o for o in near if o.id not in (hit.id, request.without) and not _too_low(o, around)
+            ]
+            group = [hit, *others]
+            known = reader.stored_vectors_of([member.id for member in group])
+            count = count_copies([member.text for member in group], judge, known)
+            hit.duplicates = max(hit.duplicates or 0, count)
+            crowded += [hit] * (len(near) == depth and 2 * count > depth)
+        hits, depth = crowded, depth * _DEEPER**2
 
 
 def _reranked(text: str, hits: list[Hit], request: SearchRequest, is_by_parts: bool) -> list[Hit]:

@@ -19,6 +19,7 @@ from vecsearch.runtime.arrays import Floats
 class SearchOptions(TypedDict, total=False):
     """The options of `Index.search`, for passing them around as one dict."""
 
+    offset: int
     where: Where | None
     min_score: float | None
     mode: Mode | None
@@ -61,6 +62,7 @@ class SearchRequest:
     def __init__(
         self,
         k: int,
+        offset: int,
         where: Where | None,
         min_score: float | None,
         mode: Mode | None,
@@ -78,7 +80,9 @@ class SearchRequest:
             check_choice("mode", mode, MODES)
         if min_score is not None:
             check_between("min_score", min_score, -1, 1)
-        self.k, self.min_score, self.mode, self.exact = int(k), min_score, mode, exact
+        check_count("offset", offset, least=0)
+        self.offset, self.k = int(offset), int(offset + k)  # k includes those that are skipped
+        self.min_score, self.mode, self.exact = min_score, mode, exact
         self.where = None if where is None else parse_filter(where)
         self.rerank, self.explain, self.highlight = rerank, explain, highlight
         self.one_per_file = one_per_file

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import mimetypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -16,11 +18,17 @@ from vecsearch.index import Index
 from vecsearch.models.reranker import Reranker, RerankerLike
 from vecsearch.runtime.feedback import printable
 from vecsearch.runtime.safe_files import StrPath
-from vecsearch.server import routes
+from vecsearch.server import answers, routes
 from vecsearch.server.guard import Guard
+from vecsearch.server.topics import add_topics
 
 _PAGE = Path(__file__).with_name("page")
 _SHORTEST_TOKEN = 8
+_ABOUT_THE_TOKEN = {
+    True: "Send the server's token with every request for data: Authorization: Bearer TOKEN",
+    False: "This server has no token, and is read-only. One that has needs it with every request "
+    "for data: Authorization: Bearer TOKEN",
+}
 _STATUSES = {
     errors.DocumentNotFoundError: 404,
     errors.ConflictError: 409,
@@ -57,10 +65,19 @@ def create_app(
         rerank = Reranker.load(rerank)
 
     # FastAPI's own docs pages load scripts from other hosts.
-    app = FastAPI(title="vecsearch", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="vecsearch",
+        version=__version__,
+        description=_ABOUT_THE_TOKEN[bool(token)],
+        responses={"4XX": {"model": answers.Refusal, "description": "The cause, in a sentence."}},
+        docs_url=None,
+        redoc_url=None,
+    )
     routes.add_searching(app, served, rerank)
     routes.add_documents(app, served, writable)
     routes.add_overview(app, served, writable, bool(rerank))
+    add_topics(app, served)
+    app.openapi = partial(_with_token, app.openapi, bool(token))  # type: ignore[method-assign]
     app.get("/", include_in_schema=False)(lambda: FileResponse(_PAGE / "index.html"))
     app.get("/docs", include_in_schema=False)(lambda: FileResponse(_PAGE / "docs.html"))
     # Windows' registry may call scripts text/plain, which a browser then refuses to run.
@@ -85,6 +102,15 @@ def create_app(
         return _refusal(422, "; ".join(faults))
 
     return app
+
+
+def _with_token(describe: Callable[[], dict[str, Any]], is_needed: bool) -> dict[str, Any]:
+    """The guard checks it ahead of FastAPI, which therefore doesn't know of it."""
+    api = describe()
+    api["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    api["security"] = [{"token": []}] if is_needed else [{}, {"token": []}]
+    api["paths"]["/health"]["get"]["security"] = []
+    return api
 
 
 def _refusal(status: int, detail: str) -> Response:

@@ -1,7 +1,6 @@
 """The endpoints."""
 
 import asyncio
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -18,12 +17,10 @@ from vecsearch.filters.parsing import from_expressions
 from vecsearch.index import Index
 from vecsearch.results import Hit, WriteReport
 from vecsearch.runtime.feedback import collecting_notices
-from vecsearch.server import schemas
+from vecsearch.server import answers, schemas
 from vecsearch.server.batching import Batcher
 
 _SEARCH_OPTIONS = set(schemas.Options.model_fields)
-_MOST_CLUSTERS = 100
-_CLUSTERED = 50_000  # documents
 
 
 def reply(content: Any, status: int = 200) -> Response:
@@ -49,7 +46,7 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
                 return index.search_like(request.like, **options), notices
             return index.search(request.q or "", **options), notices
 
-    @app.get("/search", response_model=schemas.Hits)
+    @app.get("/search", response_model=answers.Hits)
     async def search(request: Annotated[schemas.Search, Query()]) -> Response:
         """The documents most like a text, or like a stored document."""
         if (request.q is None) == (request.like is None):
@@ -62,12 +59,12 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
         shown = [hit.as_dict() for hit in hits]
         return reply({"hits": shown, "notices": notices} if notices else {"hits": shown})
 
-    @app.post("/search", response_model=schemas.Results)
+    @app.post("/search", response_model=answers.Results)
     def search_many(request: schemas.BatchSearch) -> Response:
         """Many searches at once."""
         is_slow = request.explain or request.rerank or request.collapse or request.highlight
         most = schemas.MOST_EXPLAINED_OR_RERANKED if is_slow else schemas.MOST_HITS_IN_ALL
-        if len(request.queries or request.vectors or ()) * request.k > most:
+        if len(request.queries or request.vectors or ()) * (request.k + request.offset) > most:
             raise LimitError(f"This request can have {most:,} hits at most; lower k, or split it.")
         with collecting_notices() as notices:
             found = index.search_many(
@@ -76,7 +73,7 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
         results = [{"hits": [hit.as_dict() for hit in hits]} for hits in found]
         return reply({"results": results} | ({"notices": notices} if notices else {}))
 
-    @app.post("/duplicates")
+    @app.post("/duplicates", response_model=answers.Duplicates)
     def find_duplicates(request: schemas.Check) -> Response:
         """Which of these documents duplicate a stored one. Nothing is written."""
         return reply(
@@ -115,28 +112,44 @@ def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
             asdict(report) | {"numbered": list(map(str, report.numbered[: schemas.MOST_DOCUMENTS]))}
         )
 
-    @app.get("/documents/{id:path}")
+    @app.get("/documents", response_model=answers.Documents)
+    def list_documents(request: Annotated[schemas.Paged, Query()]) -> Response:
+        """The documents that pass a filter, in the order in which they came."""
+        where = from_expressions(request.where)
+        with collecting_notices() as notices:
+            found = index.documents(where=where, offset=request.offset, limit=request.limit)
+            answer = {"documents": [d.as_dict() for d in found], "total": index.count(where=where)}
+        return reply(answer | {"notices": list(dict.fromkeys(notices))})
+
+    @app.get("/facets", response_model=answers.Facets)
+    def facets(request: Annotated[schemas.Faceted, Query()]) -> Response:
+        """The keys to filter by, with their commonest values and how many documents have each."""
+        with collecting_notices():
+            found = index.facets(where=from_expressions(request.where), top=request.top)
+        return reply({"facets": found})
+
+    @app.get("/documents/{id:path}", response_model=answers.Document)
     def get_document(id: str) -> Response:
         """One document."""
         return reply(index.get_many([id])[0].as_dict())
 
-    @app.post("/documents")
+    @app.post("/documents", response_model=answers.Written)
     async def add(request: schemas.Add) -> Response:
         """Add documents, all or none. An id that holds other content is a conflict."""
         options = request.model_dump(exclude={"documents"})
         return written(await write(lambda: index.add(_documents(request), **options)))
 
-    @app.put("/documents")
+    @app.put("/documents", response_model=answers.Written)
     async def update(request: schemas.Documents) -> Response:
         """Insert or replace documents by id."""
         return written(await write(lambda: index.update(_documents(request))))
 
-    @app.delete("/documents/{id:path}")
+    @app.delete("/documents/{id:path}", response_model=answers.Deleted)
     async def delete_one(id: str) -> Response:
         """Delete one document."""
         return reply({"deleted": await write(lambda: index.delete([id]))})
 
-    @app.post("/delete")
+    @app.post("/delete", response_model=answers.Deleted)
     async def delete(request: schemas.Delete) -> Response:
         """Delete documents by id or by filter."""
         return reply(
@@ -145,37 +158,14 @@ def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
 
 
 def add_overview(app: FastAPI, index: Index, writable: bool, can_rerank: bool) -> None:
-    lock = threading.Lock()
-    latest: dict[tuple[int, int | None], Any] = {}
-
-    @app.get("/health")
+    @app.get("/health", response_model=answers.Health)
     def health() -> Response:
         """Whether the index can be read."""
         len(index)
         return reply({"status": "ok"})
 
-    @app.get("/info")
+    @app.get("/info", response_model=answers.Info)
     def info() -> Response:
         """The index's size and model, and what this server allows."""
         facts = {key: value for key, value in index.info().items() if key != "path"}
         return reply(facts | {"writable": writable, "rerank": can_rerank})
-
-    @app.get("/clusters")
-    def clusters(
-        k: Annotated[int | None, Query(ge=1, le=_MOST_CLUSTERS)] = None,
-        members: Annotated[int, Query(ge=0, le=100)] = 20,
-    ) -> Response:
-        """The index's topics, each with its most typical documents. A large index is sampled."""
-        from vecsearch.analysis.clusters import cluster
-
-        with lock:
-            key = index.revision, k
-            if key not in latest:
-                latest.clear()
-                latest[key] = cluster(index.documents(sample=_CLUSTERED), k, model=index.encoder)
-            result = latest[key]
-        found = [
-            asdict(c) | {"members": list(result.rows(result.members(c.number)[:members]))}
-            for c in result.clusters
-        ]
-        return reply({"documents": len(result.texts), "clusters": found})

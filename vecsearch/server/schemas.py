@@ -11,10 +11,17 @@ MOST_QUERIES = 1_000
 MOST_HITS_IN_ALL = 100_000
 MOST_EXPLAINED_OR_RERANKED = 2_000
 MOST_DOCUMENTS = 10_000
+MOST_CLUSTERS = 100
 QUERY_CHARACTERS = 20_000
 
 QueryText = Annotated[str, Field(max_length=QUERY_CHARACTERS)]
 Threshold = Annotated[float | None, Field(ge=0, le=1, description="By default, the model's.")]
+TypedFilters = Annotated[
+    list[str], Field(description="key=value, key>=10 or JSON; repeat for AND.")
+]
+JsonFilter = Annotated[
+    dict[str, Any] | None, Field(description='Such as {"year": {"$gte": 2020}}.')
+]
 
 
 class _Strict(BaseModel):
@@ -27,30 +34,35 @@ class Judging(_Strict):
 
 
 class Options(Judging):
-    k: int = Field(10, ge=1, le=MOST_HITS)
+    k: int = Field(10, ge=1, le=MOST_HITS, description="How many hits.")
+    offset: int = Field(0, ge=0, le=MOST_HITS, description="How many of the best to skip.")
     mode: Mode | None = Field(None, description="Hybrid for an index of passages, else vector.")
-    min_score: float | None = Field(None, ge=-1, le=1)
-    exact: bool = False
-    explain: bool = False
+    min_score: float | None = Field(None, ge=-1, le=1, description="The lowest cosine.")
+    exact: bool = Field(False, description="Guarantee the true top k on a large index.")
+    explain: bool = Field(False, description="Split each score into pairs of words.")
     highlight: bool = Field(False, description="Give each hit's matching words and best lines.")
-    one_per_file: bool = False
-    collapse: bool = False
+    one_per_file: bool = Field(False, description="Keep the best passage of each file.")
+    collapse: bool = Field(False, description="Fold duplicates into one hit.")
     rerank: bool = Field(False, description="Needs a server that was started with rerank.")
 
 
 class Search(Options):
-    q: QueryText | None = Field(None, description="The text to search for.")
+    q: QueryText | None = Field(
+        None, description="The text to search for.", examples=["late parcel"]
+    )
     like: str | None = Field(None, description="Or the id of a stored document.")
-    where: list[str] = Field([], description="key=value, key>=10 or JSON; repeat for AND.")
+    where: TypedFilters = []
     ignore: list[str] = []
 
 
 class BatchSearch(Options):
-    queries: list[QueryText] | None = Field(None, max_length=MOST_QUERIES)
+    queries: list[QueryText] | None = Field(
+        None, max_length=MOST_QUERIES, examples=[["late parcel", "refund"]]
+    )
     vectors: list[list[float]] | None = Field(
         None, max_length=MOST_QUERIES, description="Your own for the queries, or in their place."
     )
-    where: dict[str, Any] | None = None
+    where: JsonFilter = None
 
 
 class Document(_Strict):
@@ -61,7 +73,10 @@ class Document(_Strict):
 
 
 class Documents(_Strict):
-    documents: list[str | Document] = Field(max_length=MOST_DOCUMENTS)
+    documents: list[str | Document] = Field(
+        max_length=MOST_DOCUMENTS,
+        examples=[[{"id": "a", "text": "My parcel is late", "metadata": {"year": 2024}}]],
+    )
 
 
 class Check(Documents, Judging):
@@ -73,22 +88,30 @@ class Add(Check):
 
 
 class Delete(_Strict):
-    ids: list[str] | None = Field(None, max_length=MOST_DOCUMENTS)
-    where: dict[str, Any] | None = None
+    ids: list[str] | None = Field(None, max_length=MOST_DOCUMENTS, examples=[["a"]])
+    where: JsonFilter = None
 
 
-class Hit(BaseModel):
-    model_config = ConfigDict(extra="allow")
-    id: str
-    score: float
-    text: str
-    metadata: dict[str, Any]
+class Filtered(_Strict):
+    where: TypedFilters = []
 
 
-class Hits(BaseModel):
-    hits: list[Hit]
-    notices: list[str] = Field([], description="Why there are no hits, if there is a reason.")
+class Paged(Filtered):
+    offset: int = Field(0, ge=0)
+    limit: int = Field(20, ge=1, le=MOST_HITS)
 
 
-class Results(BaseModel):
-    results: list[Hits]
+class Faceted(Filtered):
+    top: int = Field(10, ge=1, le=MOST_HITS, description="How many values for each key.")
+
+
+class Clustered(Filtered):
+    k: int | None = Field(None, ge=1, le=MOST_CLUSTERS, description="Chosen if not given.")
+
+
+class ClusterList(Clustered):
+    members: int = Field(20, ge=0, le=100, description="How many of each cluster's documents.")
+
+
+class ClusterPage(Clustered, Paged):
+    pass

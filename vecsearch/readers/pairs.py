@@ -35,14 +35,16 @@ class LabelledPairs(NamedTuple):
     left: list[str]
     right: list[str]
     labels: Array
+    rows: list[Any]  # the column `row`, which a report's decisions have
 
 
 def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
     source = as_source_or_path(pairs)
-    left, right, labels = [], [], []
+    left, right, labels, rows = [], [], [], []
     columns = None
     for values, places, _ in source.records():
         for row, value in enumerate(values):
+            numbered = value.get("row") if isinstance(value, Mapping) else None
             if isinstance(value, Mapping):
                 columns = columns or _columns(list(value), source.options.text, label, places[row])
                 value = [value.get(column) for column in columns]
@@ -62,13 +64,12 @@ def read_pairs(pairs: Any, label: str | None) -> LabelledPairs:
             left.append(value[0])
             right.append(value[1])
             labels.append(number)
+            rows.append(as_number(numbered))
     if len(labels) > 4 and set(labels[:-1]) == {0, 1} and labels[-1] == sum(labels[:-1]) > 1:
         log.warning("Skipped the last pair, whose label is the total of the others.")
-        del left[-1], right[-1], labels[-1]
-    if len(set(labels)) < 2:
-        raise InputError("The pairs need at least two different labels.")
+        del left[-1], right[-1], labels[-1], rows[-1]
     check_texts(left + right)
-    return LabelledPairs(left, right, np.array(labels, float))
+    return LabelledPairs(left, right, np.array(labels, float), rows)
 
 
 def _is_totals(*texts: Any) -> bool:
