@@ -53,8 +53,8 @@ def inputs(monkeypatch):
 
 
 def run_both(cli, client, kill, arguments):
-    Path("local").mkdir()
-    Path("remote").mkdir()
+    Path("local").mkdir(exist_ok=True)
+    Path("remote").mkdir(exist_ok=True)
     local = cli.json(*arguments("local"))
     client.wait_for_workers(2)
     client.register_plugin(KillOnce(kill or "nothing", Path("killed").absolute()), name="killer")
@@ -103,3 +103,8 @@ def test_the_judge_on_workers(cli, client, inputs):
     )
     assert result["duplicates"][-1]["reason"] == "adds tags"
     assert result["differing_columns"]["n"] >= 1
+    write("no.tsv", f"text_a\ttext_b\tlabel\n{text}\t{text} #news\t0\n")
+    decided = run_both(
+        cli, client, None, lambda to: ["dedupe", "in", "-o", f"{to}/d", "--decisions", "no.tsv"]
+    )
+    assert decided["duplicates"] == result["duplicates"][:-1]

@@ -198,3 +198,14 @@ def test_concurrent_searches_each_get_their_own_answer(tiny):
 def test_scripts_are_served_as_scripts_whatever_the_system_says(served):
     mimetypes.add_type("text/plain", ".js")
     assert "javascript" in client_for(served).get("/page/search.js").headers["content-type"]
+
+
+def test_the_api_says_which_requests_need_the_token(tmp_path):
+    with Index.create(tmp_path / "i", ["a text"]) as index:
+        client = TestClient(create_app(index, token="x" * 32), "http://localhost")
+        api = client.get("/openapi.json").json()
+        for path, methods in api["paths"].items():
+            for method, operation in methods.items():
+                address = path.replace("{id}", "1").replace("{number}", "0")
+                is_refused = client.request(method, address).status_code == 401
+                assert is_refused == bool(operation.get("security", api["security"])), path

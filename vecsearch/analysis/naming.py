@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 
+from vecsearch.text.english import stem
 from vecsearch.text.subjects import StopWords, terms_of
 
 _WORDS = 6
@@ -30,4 +30,10 @@ def _best(shares: dict[str, float], overall: Counter[str], stop_words: StopWords
     # Frequent here, and much more so than elsewhere.
     telling = {term: s * math.log(1.01 * s / overall[term]) for term, s in shares.items()}
     ranked = sorted((term for term in telling if telling[term] > 0), key=lambda t: -telling[t])
-    return list(islice((term for term in ranked if term not in stop_words), _WORDS))
+    by_stem: dict[str, str] = {}  # so that "ticket" leaves no room for "tickets"
+    for term in ranked:
+        if term not in stop_words:
+            by_stem.setdefault(stem(term), term)
+        if len(by_stem) == _WORDS:
+            break
+    return list(by_stem.values())

@@ -52,7 +52,7 @@ class Search(Options):
     )
     like: str | None = Field(None, description="Or the id of a stored document.")
     where: TypedFilters = []
-    ignore: list[str] = []
+    ignore: list[str] = Field([], description=Judging.model_fields["ignore"].description)
 
 
 class BatchSearch(Options):

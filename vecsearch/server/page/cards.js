@@ -61,7 +61,7 @@ function explanationOf({ matches, unknown }, score) {
   const rest = score - shown.reduce((sum, match) => sum + match.score, 0);
   const row = (name, value) => element("tr", {}, element("td", {}, name), element("td", {}, value.toFixed(2)));
   return element("table", {},
-    element("caption", {}, "What pairs of words add to the similarity"),
+    element("caption", {}, "What each pair of words adds"),
     ...shown.map((match) => row(`${match.query} ~ ${match.document}`, match.score)),
     row("other pairs", rest), row("Similarity", score),
     unknown.length && element("tr", {}, element("td", { colSpan: 2 }, `Unknown: ${unknown.join(", ")}`)));

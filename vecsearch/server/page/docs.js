@@ -25,6 +25,8 @@ function row({ name, schema, required }) {
     element("td", {}, ...about));
 }
 
+const isCentral = ({ required, schema }) => Boolean(required || schema.examples);
+
 function example(method, path, operation, fields) {
   const given = Object.fromEntries(fields.flatMap(({ name, schema }) => schema.examples?.map((v) => [name, v]) ?? []));
   const query = operation.requestBody ? "" : String(new URLSearchParams(given));
@@ -43,7 +45,7 @@ for (const [path, methods] of Object.entries(api.paths)) {
     const fields = [
       ...(operation.parameters ?? []),
       ...Object.entries(body.properties).map(([name, schema]) => ({ name, schema, required: body.required?.includes(name) })),
-    ];
+    ].sort((a, b) => isCentral(b) - isCentral(a));
     const answer = typeOf(operation.responses[200].content["application/json"].schema, "");
     $("endpoints").append(element("li", {},
       element("h2", {}, `${method.toUpperCase()} ${path}`),
