@@ -72,7 +72,8 @@ def test_options_agree_between_the_forms_of_a_call():
         return {
             p.name
             for p in inspect.signature(function).parameters.values()
-            if p.kind == p.KEYWORD_ONLY and not p.name.startswith("vector")  # those are input
+            if p.kind == p.KEYWORD_ONLY
+            and p.name not in ("text", "id", "vector", "vectors")  # those are input
         }
 
     for search in (Index.search, Index.search_many, Index.search_like):

@@ -49,7 +49,9 @@ def test_links_lead_somewhere():
         assert target.exists(), link
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], link
+            assert anchor in [
+                re.sub("[,?]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ], link
 
 
 def test_the_references_are_complete():

@@ -12,7 +12,7 @@ PACKAGE = Path(vecsearch.__file__).parent
 # As in docs/architecture.md. A part imports only from the rows above its own.
 LAYERS = [
     {"errors", "option_values", "index_files", "limits", "documents", "__version__"},
-    {"runtime", "results"},
+    {"runtime", "results", "tabular"},
     {"arguments", "citations", "own_vectors"},
     {"text", "batches"},
     {"filters", "models", "neighbors", "store"},
@@ -23,7 +23,7 @@ LAYERS = [
     {"duplicates"},
     {"search", "analysis"},
     {"index"},
-    {"server"},
+    {"server", "langchain", "mcp"},
     {"cli"},
     {"__main__", "__init__"},
 ]
@@ -31,6 +31,7 @@ LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 HOMES = {
     "faiss": {"neighbors"}, "sqlite3": {"store", "readers"}, "sqlite_utils": {"store"},
     "numba": {"runtime"}, "click": {"cli"}, "fastapi": {"server"},
+    "langchain_core": {"langchain"}, "mcp": {"mcp"},
 }  # fmt: skip
 
 
@@ -92,7 +93,13 @@ def test_start_up_loads_little():
     assert not {"numba", "gensim"} & modules_loaded(
         "build", "i", write("t.txt", "some text\n" * 1000)
     )
-    assert not {"numba", "gensim", "pandas", "sqlite_utils", "tokenizers", "ssl"} & modules_loaded(
-        "query", "i", "text"
-    )
+    assert not {
+        "numba",
+        "gensim",
+        "narwhals",
+        "pandas",
+        "sqlite_utils",
+        "tokenizers",
+        "ssl",
+    } & modules_loaded("query", "i", "text")
     assert not {"numba", "gensim"} & modules_loaded("dedupe", "t.txt")

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from vecsearch.analysis.clusters import Cluster, Clustering, cluster
     from vecsearch.analysis.evaluation import Evaluation, evaluate
     from vecsearch.analysis.matrices import compare, embed
-    from vecsearch.documents import Document, Documents, Ids, Metadata, Vector, Vectors
+    from vecsearch.documents import Document, Documents, Ids, Metadata, TextColumns, Vector, Vectors
     from vecsearch.duplicates.api import deduplicate, deduplicate_files
     from vecsearch.duplicates.options import Ignore
     from vecsearch.duplicates.results import Deduplication, Duplicate, HeldApart, StoredDuplicates
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         WriteReport,
     )
     from vecsearch.search.request import SearchOptions
+    from vecsearch.tabular import FrameLibrary, Results
 
 # Loaded on first use, so that `vecsearch --help` imports no numerical library.
 _HOMES = {
@@ -41,7 +42,7 @@ _HOMES = {
     "analysis.evaluation": ["Evaluation", "evaluate"],
     "analysis.matrices": ["compare", "embed"],
     "readers.pairs": ["PairsLike"],
-    "documents": ["Document", "Documents", "Ids", "Metadata", "Vector", "Vectors"],
+    "documents": ["Document", "Documents", "Ids", "Metadata", "TextColumns", "Vector", "Vectors"],
     "duplicates.api": ["deduplicate", "deduplicate_files"],
     "duplicates.options": ["Ignore"],
     "duplicates.results": ["Deduplication", "Duplicate", "HeldApart", "StoredDuplicates"],
@@ -65,6 +66,7 @@ _HOMES = {
         "WriteReport",
     ],
     "search.request": ["SearchOptions"],
+    "tabular": ["FrameLibrary", "Results"],
 }
 
 __all__ = [
@@ -79,6 +81,7 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "Facet",
+    "FrameLibrary",
     "HeldApart",
     "Hit",
     "Ids",
@@ -91,11 +94,13 @@ __all__ = [
     "PairsLike",
     "Reranker",
     "RerankerLike",
+    "Results",
     "SearchOptions",
     "SentenceModel",
     "Snippet",
     "Source",
     "StoredDuplicates",
+    "TextColumns",
     "TrainingOptions",
     "VecsearchError",
     "Vector",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
@@ -39,12 +39,10 @@ class Document:
 
 
 class Frame(Protocol):
-    """A pandas or Polars data frame."""
+    """A pandas or Polars data frame, or an Arrow table."""
 
     @property
     def columns(self) -> Iterable[object]: ...
-
-    def __len__(self) -> int: ...
 
 
 class DocumentStore(ABC):
@@ -64,3 +62,6 @@ Documents: TypeAlias = (
 
 Ids: TypeAlias = str | int | Iterable[str | int]
 """One id or several. A whole number stands for its digits."""
+
+TextColumns: TypeAlias = str | Sequence[str]
+"""The column that holds the text, or several to join."""

@@ -11,7 +11,7 @@ import numpy as np
 from vecsearch.analysis.naming import telling_words
 from vecsearch.arguments import check_between, check_count, checks_options
 from vecsearch.batches import with_vectors
-from vecsearch.documents import Documents, Vectors
+from vecsearch.documents import Documents, TextColumns, Vectors
 from vecsearch.encoding.adapting import SAMPLE_TEXTS
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.sentence_encoder import SentenceEncoder
@@ -32,6 +32,7 @@ from vecsearch.runtime.arrays import (
 )
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.safe_files import StrPath
+from vecsearch.tabular import FrameLibrary, NewFrame, Results
 from vecsearch.text.subjects import subjects_of
 
 MOST_CLUSTERS = 10_000
@@ -58,7 +59,7 @@ class Cluster:
 class Clustering:
     """The clusters, and each row's place in them."""
 
-    clusters: list[Cluster]
+    clusters: Results[Cluster]
     labels: Ints = field(repr=False)  # each row's cluster, or -1 if it has no known word
     similarities: Doubles = field(repr=False)  # each row's cosine with its cluster's centre
     centres: Floats = field(repr=False)
@@ -85,6 +86,13 @@ class Clustering:
             key = self.ids[row] or str(row + 1)
             yield {"id": key, "cluster": label, "similarity": similarity, "text": self.texts[row]}
 
+    def to_frame(self, library: FrameLibrary | None = None) -> NewFrame:
+        """The `rows`, in input order. `clusters.to_frame()` has a row for each cluster."""
+        return Results(self.rows()).to_frame(library)
+
+    def _repr_html_(self) -> str:
+        return self.clusters._repr_html_()
+
     def map(self, most: int = 2_500) -> tuple[Ints, Doubles]:
         """The positions of a sample, and a point in the plane for each, by t-SNE."""
         from vecsearch.analysis.plots import flatten
@@ -107,19 +115,21 @@ def cluster(
     documents: Documents,
     k: int | None = None,
     *,
+    text: TextColumns | None = None,
+    id: str | None = None,
     vectors: Vectors | None = None,
     model: ModelLike | None = None,
     seed: int = 0,
 ) -> Clustering:
     """Group documents into k clusters, or a number that it chooses. An index has its own model.
 
-    `vectors` are your own, one for each document.
+    `text` and `id` are as in `read`. `vectors` are your own, one for each document.
     """
     if k is not None:
         check_count("k", k)
         check_between("k", k, 1, MOST_CLUSTERS)
     check_count("seed", seed, least=0)
-    items, ids, encoder, known = _read(as_source(documents), vectors, model)
+    items, ids, encoder, known = _read(as_source(documents, text, id), vectors, model)
     chosen = sample_of(len(items), max(_TRAINING_ROWS, 30 * (k or 0)))
     sample = _vectors_at(chosen, items, encoder, known)
     sample = sample[nonzero_rows(sample)]
@@ -148,9 +158,9 @@ def cluster(
     labels = np.append(np.argsort(by_size), NO_CLUSTER)[labels]
     by_size = by_size[: np.count_nonzero(sizes)]  # copies can leave a centre with no texts
     result = Clustering(
-        [], labels, as_scores(similarities), directions[by_size], items, ids, encoder, known
+        Results(), labels, as_scores(similarities), directions[by_size], items, ids, encoder, known
     )
-    result.clusters = _describe(result, sizes[by_size].tolist())
+    result.clusters = Results(_describe(result, sizes[by_size].tolist()))
     return result
 
 

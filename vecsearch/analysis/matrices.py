@@ -11,7 +11,7 @@ import numpy as np
 
 from vecsearch.arguments import as_list, check_texts, checks_options
 from vecsearch.batches import Batch
-from vecsearch.documents import Documents
+from vecsearch.documents import Documents, TextColumns
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.errors import LimitError
@@ -60,6 +60,8 @@ def embed(
     source: Documents | StrPath,
     output: StrPath,
     *,
+    text: TextColumns | None = None,
+    id: str | None = None,
     model: ModelLike | None = None,
     normalize: bool = True,
     client: DaskClient | None = None,
@@ -68,7 +70,7 @@ def embed(
 
     With a Dask `client`, each input file is encoded by a worker that can reach the same paths.
     """
-    whole = as_source_or_path(source)
+    whole = as_source_or_path(source, text, id)
     encoder = encoder_for(model, whole)
     check_outputs([output], [*whole.read_from, *encoder.read_from])
     target = Path(output).absolute()

@@ -22,7 +22,7 @@ from vecsearch.errors import UsageError, VecsearchError
 from vecsearch.runtime.feedback import printable
 
 _SECTIONS = {
-    "Search": ["demo", "query", "get", "facets", "export", "serve"],
+    "Search": ["demo", "query", "get", "facets", "export", "serve", "mcp"],
     "Keep an index": [
         "build", "add", "update", "delete", "info", "list", "check", "compact", "reencode",
     ],

@@ -53,6 +53,7 @@ _no_guards = click.option(
 @click.option(
     "--against", metavar="SOURCE|INDEX", help="Drop only the rows that match one of these."
 )
+@options.where_option
 @click.option("--fail-on-match", is_flag=True, help="Exit with status 1 if there is any duplicate.")
 @click.option("--delete", is_flag=True, help="With --index, delete the duplicates from it.")
 @options.judging_options
@@ -74,6 +75,7 @@ def dedupe(
     name: str | None,
     target: str | None,
     against: str | None,
+    where: Any,
     fail_on_match: bool,
     delete: bool,
     scheduler: str | None,
@@ -107,8 +109,12 @@ def dedupe(
     other = _index_named(against)
     if index and other and index.path.samefile(other.path):
         raise click.UsageError("Every document matches itself; leave out --against.")
+    if where is not None and not (index or other):
+        raise click.UsageError("--where filters an index; name one with --index or --against.")
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None} | {
-        "against": other or (against and inputs.read(against)),
+        "against": other.documents(where=None if index else where)
+        if other
+        else against and inputs.read(against),
         "model": models.chosen(index or other),
         "survey": not (
             target or delete or given["report"] or fail_on_match or form in ("nl", "csv")
@@ -118,7 +124,9 @@ def dedupe(
         spool = scratch / "clean.out"  # a suffix that names no format, nor a folder
         clean = spool if target == "-" else target
         if index:
-            stored = index.deduplicate(delete=delete, output=clean, client=client, **settings)
+            stored = index.deduplicate(
+                delete=delete, where=where, output=clean, client=client, **settings
+            )
             result, ids = stored.result, stored.ids
         else:
             result, ids = (

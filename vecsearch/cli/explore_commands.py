@@ -169,3 +169,19 @@ def serve(name: str, port: int, host: str, **settings: Any) -> None:
     from vecsearch import server
 
     server.serve(open_index(name), host, port, **settings)
+
+
+@click.command()
+@click.argument("names", metavar="INDEX...", nargs=-1, required=True)
+def mcp(names: tuple[str, ...]) -> None:
+    """Let an assistant search indexes, over standard input and output.
+
+    It speaks the Model Context Protocol, and is read-only. An assistant starts it from a folder of
+    its own, so give it whole paths.
+
+    \b
+      vecsearch mcp ~/indexes/kb ~/indexes/faq
+    """
+    from vecsearch.mcp import create_server
+
+    create_server(*map(open_index, names)).run()

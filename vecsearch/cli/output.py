@@ -24,6 +24,7 @@ def show_rows(
     columns: Sequence[str] = (),
 ) -> None:
     """`columns` are those that a CSV has even when there are no rows."""
+    from vecsearch.tabular import flattened
     from vecsearch.writers import tables
 
     if form == "json":
@@ -31,7 +32,7 @@ def show_rows(
     elif form == "nl":
         tables.write_json_lines(sys.stdout, rows)
     elif form == "csv":
-        flat = list(map(tables.flattened, rows))
+        flat = list(map(flattened, rows))
         show_csv(list({key: None for row in [dict.fromkeys(columns), *flat] for key in row}), flat)
     else:
         (table or print_table)(list(rows))

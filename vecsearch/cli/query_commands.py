@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,8 +15,10 @@ from vecsearch.cli.output import Record
 from vecsearch.cli.terminal import notify
 from vecsearch.errors import VecsearchError
 from vecsearch.option_values import MODES
+from vecsearch.results import HIT_COLUMNS
 
-_HIT_COLUMNS = ("id", "score", "text")
+if TYPE_CHECKING:
+    from vecsearch.index import Index
 
 
 @click.command()
@@ -70,6 +72,7 @@ def query(
       vecsearch query tweets "flight delayed" -k 5 --where "year>=2020" --mode hybrid
       vecsearch query faq --like 42 --explain
       vecsearch query faq --from questions.txt --nl
+      vecsearch query faq --from tickets.csv -k 1 --min-score 0.5 --csv
     """
     if not vectors or words or like or source:
         options.exactly_one(**{"TEXT": words, "--like": like, "--from": source})
@@ -84,35 +87,33 @@ def query(
             else index.search_like(like, **search)
         )
         output.show_rows(
-            form, [hit.as_dict() for hit in hits], partial(_print_hits, full), _HIT_COLUMNS
+            form, [hit.as_dict() for hit in hits], partial(_print_hits, full), HIT_COLUMNS
         )
         return
 
-    def results() -> Iterator[Record]:
-        if source is None:
-            for number, hits in enumerate(index.search_many(vectors=vectors, **search), 1):
-                yield {"query": f"vector {number}", "hits": [hit.as_dict() for hit in hits]}
-            return
-        from vecsearch.batches import with_vectors
-
-        batches = with_vectors(inputs.read(source).batches(), vectors)
-        for batch in list(batches) if vectors else batches:  # a wrong count must show before hits
-            found = index.search_many(batch.texts, vectors=batch.vectors, **search)
-            for text, key, hits in zip(
-                batch.texts, batch.ids or [None] * len(batch), found, strict=True
-            ):
-                named = {"query_id": key} if key else {}
-                yield {"query": text, **named, "hits": [hit.as_dict() for hit in hits]}
-
+    if source is not None and form == "csv":
+        joined = index.match(inputs.read(source), vectors=vectors, **search)
+        output.show_csv(list(joined[0] if joined else ("query", *HIT_COLUMNS)), joined)
+        return
+    results = _results(index, source and inputs.read(source), vectors, search)
     if form == "csv":
-        rows = (
-            {k: v for k, v in r.items() if k != "hits"} | hit
-            for r in results()
-            for hit in r["hits"] or [{}]
-        )
-        output.show_rows(form, rows, columns=("query", *_HIT_COLUMNS))
-    else:
-        output.show_rows(form, results(), partial(_print_results, full))
+        results = ({"query": r["query"]} | hit for r in results for hit in r["hits"] or [{}])
+    output.show_rows(form, results, partial(_print_results, full), ("query", *HIT_COLUMNS))
+
+
+def _results(
+    index: "Index", source: Any, vectors: str | None, search: dict[str, Any]
+) -> Iterator[Record]:
+    from vecsearch.index.joining import with_hits
+
+    if not source:
+        for number, found in enumerate(index.search_many(vectors=vectors, **search), 1):
+            yield {"query": f"vector {number}", "hits": [hit.as_dict() for hit in found]}
+        return
+    for asked, hits in with_hits(source, vectors, partial(index.search_many, **search)):
+        own = {"query_id": asked.id, "query_metadata": asked.metadata}
+        named = {key: value for key, value in own.items() if value}
+        yield {"query": asked.text, **named, "hits": [hit.as_dict() for hit in hits]}
 
 
 def _print_hits(full: bool, hits: list[Record]) -> None:
@@ -155,7 +156,7 @@ def export(name: str, where: Any, vectors: bool, form: str | None) -> None:
       vecsearch export faq --vectors > faq.jsonl
       vecsearch export tweets --where lang=en --csv
     """
-    from vecsearch.writers.tables import flattened
+    from vecsearch.tabular import flattened
 
     if vectors and form == "csv":
         raise click.UsageError("CSV can't carry vectors; leave out --csv.")

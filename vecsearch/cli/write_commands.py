@@ -126,7 +126,9 @@ def build(
 @click.option(
     "--threshold", type=float, help="The cosine for --skip-duplicates. [default: by model]"
 )
+@options.where_option
 @options.judging_options
+@options.rerank_options
 @options.vectors_option
 @options.input_options
 @options.output_options
@@ -151,6 +153,7 @@ def add(
 @click.command()
 @options.index_argument
 @options.sources_argument
+@click.option("--replace", is_flag=True, help="Delete the metadata keys that aren't given.")
 @click.option("--prune", is_flag=True, help="Delete the ids and metadata keys that aren't given.")
 @options.vectors_option
 @options.input_options

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vecsearch.arguments import checks_options
-from vecsearch.documents import Documents, Vectors
+from vecsearch.documents import Documents, TextColumns, Vectors
 from vecsearch.duplicates.clean_files import is_folder, targets_for, write_clean_files
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.decisions import apply_decisions, read_decisions
@@ -22,7 +22,8 @@ from vecsearch.models.reranker import RerankerLike
 from vecsearch.option_values import MatchLevel
 from vecsearch.own_vectors import as_matrix, files_of
 from vecsearch.readers.pairs import PairsLike
-from vecsearch.readers.source import as_source, as_source_or_path, encoder_for
+from vecsearch.readers.source import as_counterpart, as_source, as_source_or_path, encoder_for
+from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.outputs import check_outputs
 from vecsearch.runtime.safe_files import StrPath, make_folder
 from vecsearch.runtime.workers import DaskClient, workers_for
@@ -35,6 +36,8 @@ _GROUPS_SHOWN = 5
 def deduplicate(
     documents: Documents,
     *,
+    text: TextColumns | None = None,
+    id: str | None = None,
     vectors: Vectors | None = None,
     against: Documents | None = None,
     match: MatchLevel | None = None,
@@ -51,6 +54,7 @@ def deduplicate(
     """Find the documents that repeat another. Every dropped one directly matches a kept one.
 
     Args:
+        text: The column with the text, in a frame or in dicts. It and `id` are as in `read`.
         vectors: Your own, one for each document, in place of the model's.
         against: Other documents. Then only matches with those are found, and `Duplicate.of` is
             a position among them.
@@ -69,9 +73,9 @@ def deduplicate(
             HTML report saves such a file.
     """
     return deduplicate_files(
-        as_source(documents),
+        as_source(documents, text, id),
         vectors=vectors,
-        against=None if against is None else as_source(against),
+        against=None if against is None else as_counterpart(against, text, as_source),
         match=match,
         ignore=ignore,
         threshold=threshold,
@@ -91,6 +95,8 @@ def deduplicate_files(
     output: StrPath | None = None,
     report: StrPath | None = None,
     *,
+    text: TextColumns | None = None,
+    id: str | None = None,
     vectors: Vectors | None = None,
     against: Documents | StrPath | None = None,
     match: MatchLevel | None = None,
@@ -117,8 +123,8 @@ def deduplicate_files(
         survey: Fill in the result's `largest_groups` and `dropped_at`.
         client: A Dask client, whose workers can reach the same paths.
     """
-    whole = as_source_or_path(source)
-    references = [] if against is None else [as_source_or_path(against)]
+    whole = as_source_or_path(source, text, id)
+    references = [] if against is None else [as_counterpart(against, text, as_source_or_path)]
     matrix = None if vectors is None else as_matrix(vectors)
     encoder = encoder_for(model, whole, *references, vectors=matrix)
     whole, *references = (source.for_encoder(encoder) for source in (whole, *references))
@@ -160,6 +166,13 @@ def deduplicate_files(
         apply_decisions(found, corpus, reviewed)
     result = found.for_caller(corpus)
     result.differing_columns = differing_columns(corpus, found.dropped)
+    if client is None:
+        result.texts = (
+            _texts_at(corpus, found.dropped.rows),
+            _texts_at(corpus, found.dropped.targets),
+        )
+    if whole.frame is not None and whole.frame.is_lazy:
+        result.collected = whole.frame
     if survey:
         result.largest_groups = _largest_groups(corpus, found.dropped)
     if report is not None:
@@ -172,6 +185,11 @@ def deduplicate_files(
         make_folder(Path(output))
     write_clean_files(corpus, result.is_kept, targets)
     return result
+
+
+def _texts_at(corpus: Corpus, rows: Ints) -> list[str]:
+    distinct, places = np.unique(rows, return_inverse=True)
+    return list(map(corpus.texts_at(distinct).__getitem__, places.tolist()))
 
 
 def _largest_groups(corpus: Corpus, dropped: Links) -> list[tuple[int, str]]:

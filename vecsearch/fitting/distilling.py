@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from vecsearch.arguments import check_count, checks_options
-from vecsearch.documents import Documents
+from vecsearch.documents import Documents, TextColumns
 from vecsearch.encoding import adapting
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.word_encoder import WordEncoder
@@ -36,6 +36,8 @@ def distill(
     documents: Documents | StrPath,
     output: StrPath | None = None,
     *,
+    text: TextColumns | None = None,
+    id: str | None = None,
     teacher: ModelLike | None = None,
     model: ModelLike | None = None,
     dim: int | None = None,
@@ -52,7 +54,10 @@ def distill(
             and otherwise the default model.
         dim: The length of the vectors; 384 by default.
     """
-    source, distiller = as_source_or_path(documents), Distiller(teacher, Encoder.load(model), dim)
+    source, distiller = (
+        as_source_or_path(documents, text, id),
+        Distiller(teacher, Encoder.load(model), dim),
+    )
     if output is not None:
         models = [*distiller.base.read_from, *distiller.teacher.read_from]
         check_outputs([output], [*source.read_from, *models])

@@ -15,12 +15,20 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from vecsearch.arguments import as_ids, check_count, checks_options
-from vecsearch.documents import Document, Documents, DocumentStore, Ids, Vector, Vectors
+from vecsearch.documents import (
+    Document,
+    Documents,
+    DocumentStore,
+    Ids,
+    TextColumns,
+    Vector,
+    Vectors,
+)
 from vecsearch.duplicates.options import DedupeOptions, Ignore
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.errors import DocumentNotFoundError, UsageError
-from vecsearch.filters.conditions import Where
+from vecsearch.filters.conditions import Filter, Where
 from vecsearch.filters.parsing import parse_filter
 from vecsearch.fitting.recipe import Recipe
 from vecsearch.index.revision_loader import RevisionLoader
@@ -36,6 +44,7 @@ from vecsearch.search.ranking import default_mode, search
 from vecsearch.search.request import Queries, SearchRequest
 from vecsearch.store import folder, paths
 from vecsearch.store.database import Database
+from vecsearch.tabular import NewFrame, Results
 
 if TYPE_CHECKING:  # a query has no need to load these
     from vecsearch.batches import Batch
@@ -44,6 +53,7 @@ if TYPE_CHECKING:  # a query has no need to load these
     from vecsearch.readers.pairs import PairsLike
     from vecsearch.readers.source import Source
     from vecsearch.runtime.workers import DaskClient
+    from vecsearch.store.upsert import WriteMode
 
 
 class Index(DocumentStore):
@@ -70,6 +80,8 @@ class Index(DocumentStore):
         path: StrPath,
         documents: Documents = (),
         *,
+        text: TextColumns | None = None,
+        id: str | None = None,
         vectors: Vectors | None = None,
         model: ModelLike | None = None,
         dim: int | None = None,
@@ -85,6 +97,7 @@ class Index(DocumentStore):
         remembers how each source was read, and later writes read it so again.
 
         Args:
+            text: The column with the text, in a frame or in dicts. It and `id` are as in `read`.
             vectors: Your own, one for each document. They are stored at unit length. A `model`
                 given with them must be the one that made them, and encodes queries.
             model: As in `Encoder.load`, like `dim` and `weighting`.
@@ -96,7 +109,11 @@ class Index(DocumentStore):
         index = cls(path)
         try:
             recipe = Recipe(model, dim, weighting, train, distill, teacher)
-            index.build_report = index._writer.create(documents, vectors, recipe, replace)
+            is_meant_empty = isinstance(documents, tuple) and not documents  # the default
+            source = _source(documents, text, id)
+            index.build_report = index._writer.create(
+                source, vectors, recipe, replace, is_meant_empty
+            )
         except BaseException:
             index.close()
             raise
@@ -131,35 +148,50 @@ class Index(DocumentStore):
         self,
         documents: Documents,
         *,
+        text: TextColumns | None = None,
+        id: str | None = None,
         vectors: Vectors | None = None,
         skip_duplicates: bool = False,
+        where: Where | None = None,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
         threshold: float | None = None,
+        rerank: RerankerLike = False,
     ) -> WriteReport:
         """Store new documents: strings, dicts, Documents, a frame, or what `read` returns.
 
         One identical to the stored one is skipped; an id that holds other content is an error.
         `skip_duplicates` also leaves out near-copies of stored documents and of each other,
-        by the other options, which are as in `deduplicate`. `vectors` is as in `create`.
+        by the other options, which are as in `find_duplicates`. `vectors` is as in `create`.
         """
-        options = DedupeOptions(match=match, ignore=ignore, threshold=threshold)
+        source = _source(documents, text, id)
+        options = DedupeOptions(match=match, ignore=ignore, threshold=threshold, rerank=rerank)
         if skip_duplicates:
-            return self._writer.add_distinct(documents, vectors, options)
-        if options != DedupeOptions():
-            raise UsageError("`match=`, `ignore=` and `threshold=` need `skip_duplicates=True`.")
-        return self._writer.upsert(documents, vectors, "add")
+            return self._writer.add_distinct(source, vectors, options, _parsed(where))
+        if options != DedupeOptions() or where is not None:
+            raise UsageError(
+                "The options that say what a duplicate is need `skip_duplicates=True`."
+            )
+        return self._writer.upsert(source, vectors, "add")
 
     @checks_options
     def update(
-        self, documents: Documents, *, vectors: Vectors | None = None, prune: bool = False
+        self,
+        documents: Documents,
+        *,
+        text: TextColumns | None = None,
+        id: str | None = None,
+        vectors: Vectors | None = None,
+        replace: bool = False,
+        prune: bool = False,
     ) -> WriteReport:
         """Insert or change by id. Metadata keys that aren't given stay; None removes one.
 
-        `prune` makes the index mirror the documents: other ids and other keys are deleted.
-        A stored vector stays unless the text changes or `vectors` has another.
+        With `replace`, they go. `prune` also deletes the other ids, so that the index mirrors the
+        documents. A stored vector stays unless the text changes or `vectors` has another.
         """
-        return self._writer.upsert(documents, vectors, "mirror" if prune else "update")
+        mode: WriteMode = "mirror" if prune else "replace" if replace else "update"
+        return self._writer.upsert(_source(documents, text, id), vectors, mode)
 
     @checks_options
     def delete(self, ids: Ids | None = None, *, where: Where | None = None) -> int:
@@ -170,13 +202,14 @@ class Index(DocumentStore):
         if ids is None and where is None:
             raise UsageError("Say what to delete: ids, a filter, or both.")
         chosen = None if ids is None else as_ids(ids)
-        return self._writer.delete(chosen, None if where is None else parse_filter(where))
+        return self._writer.delete(chosen, _parsed(where))
 
     @checks_options
     def deduplicate(
         self,
         *,
         delete: bool = False,
+        where: Where | None = None,
         output: StrPath | None = None,
         report: StrPath | None = None,
         against: Documents | StrPath | None = None,
@@ -196,7 +229,7 @@ class Index(DocumentStore):
     ) -> StoredDuplicates:
         """Find the stored documents that repeat another, and delete them only if told to.
 
-        The other options are those of `deduplicate_files`.
+        `where` limits it to some documents. The other options are those of `deduplicate_files`.
         """
         from vecsearch.duplicates.api import deduplicate_files
 
@@ -219,7 +252,7 @@ class Index(DocumentStore):
             survey=survey,
             client=client,
         )
-        return self._writer.deduplicate(delete, find)
+        return self._writer.deduplicate(delete, _parsed(where), find)
 
     @checks_options
     def reencode(
@@ -289,7 +322,7 @@ class Index(DocumentStore):
         collapse: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
-    ) -> list[Hit]:
+    ) -> Results[Hit]:
         """The k documents most like the text, or like a vector, best first.
 
         Args:
@@ -334,7 +367,7 @@ class Index(DocumentStore):
         collapse: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
-    ) -> list[list[Hit]]:
+    ) -> Results[Results[Hit]]:
         """`search` for each text, several times faster than one by one."""
         request = SearchRequest(
             k, offset, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
@@ -362,7 +395,7 @@ class Index(DocumentStore):
         collapse: bool = False,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
-    ) -> list[Hit]:
+    ) -> Results[Hit]:
         """The k other documents most like a stored one. The options are those of `search`."""
         request = SearchRequest(
             k, offset, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
@@ -381,17 +414,66 @@ class Index(DocumentStore):
         self,
         documents: Documents,
         *,
+        text: TextColumns | None = None,
+        id: str | None = None,
         vectors: Vectors | None = None,
+        where: Where | None = None,
         match: MatchLevel | None = None,
         ignore: Ignore = (),
         threshold: float | None = None,
-    ) -> list[Match]:
-        """Those of the documents that duplicate a stored one. Nothing is written."""
+        rerank: RerankerLike = False,
+    ) -> Results[Match]:
+        """Those of the documents that duplicate a stored one. Nothing is written.
+
+        Only stored documents that pass `where` count. The rest is as in `deduplicate`.
+        """
         from vecsearch.index.duplicate_gate import stored_matches
 
-        options = DedupeOptions(match=match, ignore=ignore, threshold=threshold)
+        source = _source(documents, text, id)
+        options = DedupeOptions(match=match, ignore=ignore, threshold=threshold, rerank=rerank)
         with self._revisions.reading() as reader:
-            return stored_matches(reader, documents, vectors, options)
+            found = stored_matches(reader, source, vectors, options, _parsed(where))
+        return Results(found, Match.__slots__)
+
+    @checks_options
+    def match(
+        self,
+        documents: Documents,
+        k: int = 1,
+        *,
+        text: TextColumns | None = None,
+        id: str | None = None,
+        vectors: Vectors | None = None,
+        offset: int = 0,
+        where: Where | None = None,
+        min_score: float | None = None,
+        mode: Mode | None = None,
+        exact: bool = False,
+        rerank: RerankerLike = False,
+        explain: bool = False,
+        highlight: bool = False,
+        one_per_file: bool = False,
+        collapse: bool = False,
+        match: MatchLevel | None = None,
+        ignore: Ignore = (),
+    ) -> NewFrame:
+        """Each row beside each of its k best hits, or beside gaps if it has none.
+
+        A frame gives one of its own type, and other documents a list of dicts. Where both sides
+        have a column, the row's gets the prefix `query_`. The options are those of `search`.
+        """
+        from vecsearch.index.joining import join
+
+        request = SearchRequest(
+            k, offset, where, min_score, mode, exact, rerank, explain, highlight, one_per_file,
+            collapse, match, ignore,
+        )  # fmt: skip
+        with self._revisions.reading() as reader:
+            return join(
+                _source(documents, text, id),
+                vectors,
+                lambda texts, vectors: search(reader, Queries.of(texts, vectors), request),
+            )
 
     # Reading
 
@@ -400,8 +482,10 @@ class Index(DocumentStore):
         return next(iter(self.get_many([id], missing_ok=True)), None)
 
     @checks_options
-    def get_many(self, ids: Ids, *, missing_ok: bool = False) -> list[Document]:
-        """The documents in the order asked for."""
+    def get_many(
+        self, ids: Ids, *, missing_ok: bool = False, vectors: bool = False
+    ) -> list[Document]:
+        """The documents in the order asked for; with `vectors`, each has its `vector`."""
         keys = as_ids(ids)
         with self._database.reading() as snapshot:
             found = snapshot.rows_with(keys)
@@ -409,9 +493,12 @@ class Index(DocumentStore):
                 raise self._no_document(missing[0])
             rows = [found[key] for key in keys if key in found]
             metadata = snapshot.metadata_of(rows)
-        return [
-            Document(row.text, row.id, values) for row, values in zip(rows, metadata, strict=True)
-        ]
+            documents = [Document(r.text, r.id, m) for r, m in zip(rows, metadata, strict=True)]
+            if vectors and rows:
+                own = self._model.vectors(snapshot.state).of(snapshot, rows)
+                for document, vector in zip(documents, own, strict=True):
+                    document.vector = vector
+        return documents
 
     @checks_options
     def documents(
@@ -429,7 +516,7 @@ class Index(DocumentStore):
         """
         from vecsearch.readers.source import Source
 
-        parsed = None if where is None else parse_filter(where)
+        parsed = _parsed(where)
         check_count("offset", offset, least=0)
         for name, count in (("limit", limit), ("sample", sample)):
             if count is not None:
@@ -459,11 +546,11 @@ class Index(DocumentStore):
             return len(reader.matching(parse_filter(where)).positions)
 
     @checks_options
-    def facets(self, *, where: Where | None = None, top: int = 10) -> list[Facet]:
+    def facets(self, *, where: Where | None = None, top: int = 10) -> Results[Facet]:
         """The metadata keys of the documents that pass the filter, with their commonest values."""
         check_count("top", top)
         with self._revisions.reading() as reader:
-            return copy.deepcopy(reader.facets(None if where is None else parse_filter(where), top))
+            return Results(copy.deepcopy(reader.facets(_parsed(where), top)))
 
     @property
     def encoder(self) -> Encoder:
@@ -547,3 +634,13 @@ class Index(DocumentStore):
 
     def __repr__(self) -> str:
         return f"<Index {self.path}>"
+
+
+def _parsed(where: Where | None) -> Filter | None:
+    return None if where is None else parse_filter(where)
+
+
+def _source(documents: Documents, text: TextColumns | None, id: str | None) -> Source:
+    from vecsearch.readers.source import as_source
+
+    return as_source(documents, text, id)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from vecsearch.batches import Batch, with_vectors
-from vecsearch.documents import Documents, Vectors
+from vecsearch.documents import Vectors
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.judge import Judge, message_of
 from vecsearch.duplicates.options import DedupeOptions
@@ -14,6 +14,7 @@ from vecsearch.duplicates.pipeline import find_duplicates
 from vecsearch.duplicates.resolving import LISTED
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vectors
+from vecsearch.filters.conditions import Filter
 from vecsearch.index.reader import RevisionReader
 from vecsearch.neighbors.top_k import Scope, shortlist
 from vecsearch.readers.source import Source, as_source
@@ -42,6 +43,7 @@ class Gate:
         encoder: Encoder,
         batches: list[Batch],
         options: DedupeOptions,
+        where: Filter | None,
         storing: bool = True,
     ) -> None:
         snapshot = self._snapshot = reader.snapshot
@@ -55,7 +57,7 @@ class Gate:
 
         options = replace(options, model=encoder)
         self._vectors = _row_vectors(encoder, batches, self._checked)
-        self._near = _near_positions(reader, texts, self._vectors, Judge(encoder, options))
+        self._near = _near_positions(reader, where, texts, self._vectors, Judge(encoder, options))
         references = Source.of_batches(
             lambda _: (
                 snapshot.batches(self._near)
@@ -105,10 +107,14 @@ class Gate:
 
 
 def stored_matches(
-    reader: RevisionReader, documents: Documents, vectors: Vectors | None, options: DedupeOptions
+    reader: RevisionReader,
+    source: Source,
+    vectors: Vectors | None,
+    options: DedupeOptions,
+    where: Filter | None,
 ) -> list[Match]:
-    batches = list(with_vectors(as_source(documents).batches(), vectors))
-    return Gate(reader, reader.encoder, batches, options, storing=False).skipped()
+    batches = list(with_vectors(source.batches(), vectors))
+    return Gate(reader, reader.encoder, batches, options, where, storing=False).skipped()
 
 
 def _row_vectors(encoder: Encoder, batches: list[Batch], rows: Ints) -> Floats | None:
@@ -126,12 +132,17 @@ def _row_vectors(encoder: Encoder, batches: list[Batch], rows: Ints) -> Floats |
 
 
 def _near_positions(
-    reader: RevisionReader, texts: list[str], vectors: Floats | None, judge: Judge
+    reader: RevisionReader,
+    where: Filter | None,
+    texts: list[str],
+    vectors: Floats | None,
+    judge: Judge,
 ) -> Ints:
     """The stored documents that any of the texts could duplicate."""
-    everything, parts = reader.matching(None), reader.revision.parts
-    if not parts or len(texts) > min(_SEARCHES_FOR_ONE_JOIN, reader.documents // 10):
-        return everything.positions
+    passing, parts = reader.matching(where), reader.revision.parts
+    count = reader.documents if where is None else len(passing.positions)
+    if not parts or len(texts) > min(_SEARCHES_FOR_ONE_JOIN, count // 10):
+        return passing.positions
     bare = list(dict.fromkeys(map(without_retweet, texts)))
     messages = [message_of(text, judge.options).message for text in bare]
     queries = reader.encoder.encode(list({*bare, *messages})) if vectors is None else vectors
@@ -139,15 +150,17 @@ def _near_positions(
     known = queries[nonzero_rows(queries)]
 
     def nearest(block: slice) -> Ints:
-        near = shortlist(everything.scopes, known[block], LISTED, False, floor)[1]
-        return np.concatenate([near, _with_same_vector(everything.scopes, known[block])])
+        near = shortlist(passing.scopes, known[block], LISTED, False, floor)[1]
+        return np.concatenate([near, _with_same_vector(passing.scopes, known[block])])
 
     found = [np.empty(0, np.int64), *threads.each(nearest, slices(len(known), 64))]
     found += [_retweets_of(reader.snapshot, text) for text in bare]
-    found += [_opening_alike(reader.snapshot, message) for message in messages]
+    most = _MOST_WITH_THE_WORDS * reader.documents // max(count, 1)  # so that as many pass
+    found += [_opening_alike(reader.snapshot, message, most) for message in messages]
     if len(known) < len(queries):
         found += [part.positions[part.live & ~part.vectors.nonzero] for part in parts]
-    return np.unique(np.concatenate(found))
+    near = np.unique(np.concatenate(found))
+    return near if where is None else near[locate(passing.positions, near)[1]]
 
 
 def _with_same_vector(scopes: list[Scope], queries: Floats) -> Ints:
@@ -161,11 +174,11 @@ def _with_same_vector(scopes: list[Scope], queries: Floats) -> Ints:
     return np.concatenate(found)
 
 
-def _opening_alike(snapshot: Snapshot, message: str) -> Ints:
+def _opening_alike(snapshot: Snapshot, message: str, most: int) -> Ints:
     """Wrapping or a cut can move a stored vector anywhere, but leaves a message's first words."""
     words = [word for word in split_words(message[:200]) if word.isalpha()][:_OPENING_WORDS]
     longest = sorted(words, key=len)[-_WORDS_LOOKED_UP:]
-    return keywords.having_words(snapshot, longest, most=_MOST_WITH_THE_WORDS)
+    return keywords.having_words(snapshot, longest, most=most)
 
 
 def _retweets_of(snapshot: Snapshot, text: str) -> Ints:

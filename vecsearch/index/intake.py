@@ -152,7 +152,7 @@ class Intake:
     def _look_at(self, path: str, file: File) -> None:
         """Before it is read, so that a change meanwhile shows the next time."""
         known, way = self._ids.records.get(path), _way_of(file.options)
-        is_trusted = known is not None and (known.is_exact or self._mode != "mirror")
+        is_trusted = known is not None and (known.is_exact or self._mode in ("add", "update"))
         with suppress(OSError):  # reading it will tell
             if stamp := _stamp(path):
                 stamp = f"{way} {stamp}"

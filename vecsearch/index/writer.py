@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vecsearch.batches import Batch, with_vectors
-from vecsearch.documents import Documents, Vectors
+from vecsearch.documents import Vectors
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.encoding.adapting import is_needed
 from vecsearch.encoding.encoder import Encoder
@@ -25,7 +25,7 @@ from vecsearch.index.revision_loader import RevisionLoader
 from vecsearch.index.segment_updater import SegmentUpdater
 from vecsearch.index.stored_model import StoredModel
 from vecsearch.own_vectors import as_matrix
-from vecsearch.readers.source import Source, as_source
+from vecsearch.readers.source import Source
 from vecsearch.results import WriteReport
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
@@ -47,10 +47,14 @@ class Writer:
     revisions: RevisionLoader
 
     def create(
-        self, documents: Documents, vectors: Vectors | None, recipe: Recipe, replace: bool
+        self,
+        source: Source,
+        vectors: Vectors | None,
+        recipe: Recipe,
+        replace: bool,
+        may_empty: bool,
     ) -> WriteReport:
-        source, encoder = as_source(documents), recipe.ready()
-        is_meant_empty = isinstance(documents, tuple) and not documents  # the default
+        encoder = recipe.ready()
         with self.database.creating(replace) as transaction:
             transaction.state.reading = _NEW_INDEX_READING
             intake = Intake(transaction, source, "add", as_given=vectors is not None)
@@ -61,7 +65,7 @@ class Writer:
             if encoder:
                 self.model.store(transaction, encoder)
             report = self._write(transaction, intake, batches, encoder or recipe)
-            if transaction.removed and not (report.added or is_meant_empty):
+            if transaction.removed and not (report.added or may_empty):
                 raise InputError(
                     "The source has no documents, so replacing would empty the index; "
                     "nothing changed."
@@ -69,8 +73,7 @@ class Writer:
             intake.record(report, is_new_index=True)
             return report
 
-    def upsert(self, documents: Documents, vectors: Vectors | None, mode: WriteMode) -> WriteReport:
-        source = as_source(documents)
+    def upsert(self, source: Source, vectors: Vectors | None, mode: WriteMode) -> WriteReport:
         with self.database.writing() as transaction:
             intake = Intake(transaction, source, mode, as_given=vectors is not None)
             first, batches = _peeked(with_vectors(intake.source.batches(), vectors))
@@ -80,18 +83,17 @@ class Writer:
             return report
 
     def add_distinct(
-        self, documents: Documents, vectors: Vectors | None, options: DedupeOptions
+        self, source: Source, vectors: Vectors | None, options: DedupeOptions, where: Filter | None
     ) -> WriteReport:
         """The check and the write share a lock, so two processes can't both add the same text."""
         from vecsearch.index.duplicate_gate import Gate
 
-        source = as_source(documents)
         with self.database.writing() as transaction:
             intake = Intake(transaction, source, "add", as_given=vectors is not None)
             batches = list(with_vectors(intake.source.batches(), vectors))
             reader = self.revisions.of(transaction)
             encoding = self._encoding(transaction, batches[0] if batches else None)
-            gate = Gate(reader, self.model.encoder(transaction.state), batches, options)
+            gate = Gate(reader, self.model.encoder(transaction.state), batches, options, where)
             report = self._write(transaction, intake, gate.passing(), encoding)
             report.skipped = gate.skipped(first_new=transaction.end - report.added)
             intake.record(report)
@@ -111,13 +113,17 @@ class Writer:
             return len(doomed)
 
     def deduplicate(
-        self, delete: bool, find: Callable[[Source], "Deduplication"]
+        self, delete: bool, where: Filter | None, find: Callable[[Source], "Deduplication"]
     ) -> "StoredDuplicates":
         """When deleting, it holds the write lock throughout: a kept row can't change meanwhile."""
         from vecsearch.duplicates.results import StoredDuplicates
 
         with self.database.writing() if delete else self.database.reading() as snapshot:
-            positions, ids = snapshot.positions(), list[str]()
+            ids = list[str]()
+            if where is None:
+                positions = snapshot.positions()
+            else:
+                positions = self.revisions.of(snapshot).matching(where, deleting=delete).positions
 
             def batches(has_vectors: bool) -> Iterator[Batch]:
                 ids.clear()

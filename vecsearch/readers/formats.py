@@ -15,10 +15,10 @@ from vecsearch.readers import (
     docx_files,
     excel,
     foreign_formats,
-    frames,
     headers,
     html_files,
     json_files,
+    parquet_files,
     pdf_files,
     sqlite_files,
     text_files,
@@ -107,7 +107,9 @@ class File:
             rows = excel.sheet_rows(path, source, options.table)
             yield from headers.named_records(rows, source, options, "row")
         elif self.format == "parquet":
-            yield from frames.parquet_records(path, source.name, frames.partition_of(source.path))
+            yield from parquet_files.parquet_records(
+                path, source.name, parquet_files.partition_of(source.path)
+            )
         else:
             yield from sqlite_files.sqlite_records(path, source.name, options)
 

@@ -1,133 +1,128 @@
-"""Parquet files, and pandas and Polars frames."""
+"""pandas and Polars frames and Arrow tables, and their single columns, through narwhals."""
 
-import math
-import re
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
-from uuid import UUID
 
 import numpy as np
 
-from vecsearch.batches import BATCH_ROWS, Places
-from vecsearch.errors import InputError
-from vecsearch.readers.options import Records
-from vecsearch.runtime.extras import require
+from vecsearch.batches import BATCH_ROWS
+from vecsearch.errors import InputError, UsageError
+from vecsearch.readers.columns import find_column
+from vecsearch.readers.options import ReadOptions, Records
+from vecsearch.readers.typed_columns import for_json, records_of
+from vecsearch.runtime.arrays import Ints, slices
 
-_PARQUET_ROWS = 2048
-# As Arrow, pandas and Polars name the types, also inside lists and structs.
-_FLOAT_TYPE = re.compile(r"\b(?:halffloat|float(?:16|32|64)?|double)\b(?!'?:)")
-_NARROW = {
-    "halffloat": np.float16,
-    "float16": np.float16,
-    "float": np.float32,
-    "float32": np.float32,
-}
+_LIBRARIES = {"pandas", "polars", "pyarrow"}
 
 
-def without_nan(value: Any) -> Any:
-    """Frames mark a missing value with NaN, which JSON spells null. It has no infinity."""
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    if isinstance(value, dict):
-        return {key: without_nan(item) for key, item in value.items()}
-    return [without_nan(item) for item in value] if isinstance(value, list) else value
+class GivenFrame:
+    """A lazy one is collected once, since its rows could come in another order the next time."""
+
+    def __init__(self, native: Any, rows: Any) -> None:
+        self.native = native
+        self.is_lazy = hasattr(type(rows), "collect")
+        self.rows = rows.collect() if self.is_lazy else rows
+        self.is_column = not hasattr(type(self.rows), "columns")
+
+    @classmethod
+    def of(cls, value: Any) -> "GivenFrame | None":
+        """None for anything that is no frame."""
+        homes = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+        if homes.isdisjoint(_LIBRARIES):
+            return None
+        import narwhals
+
+        try:
+            rows = narwhals.from_native(
+                _as_table(value, homes), allow_series=True, pass_through=True
+            )
+        except narwhals.exceptions.DuplicateError as error:
+            raise InputError("The frame has two columns with the same name; rename one.") from error
+        is_frame = isinstance(rows, narwhals.DataFrame | narwhals.LazyFrame | narwhals.Series)
+        return cls(value, rows) if is_frame else None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def table(self) -> Any:
+        return self.rows.alias("text").to_frame() if self.is_column else self.rows
+
+    def records(self) -> Iterator[Records]:
+        table, named = self.table, self._named_index()
+        columns = named | {str(name): table.get_column(name) for name in table.columns}
+        for rows in slices(len(table), BATCH_ROWS):
+            cells = {name: _cells(column[rows]) for name, column in columns.items()}
+            yield records_of(cells, "row ", rows.start + 1)
+
+    def reading(self, options: ReadOptions) -> ReadOptions:
+        """A named index is the id, if there is no other and it can serve as one."""
+        if options.id or len(named := self._named_index()) != 1:
+            return options
+        [(name, keys)] = named.items()
+        has_id = any(find_column(map(str, self.table.columns), id) for id in ("id", "id_str"))
+        is_text = any(find_column([name], text) for text in options.text or ["text"])
+        is_key = keys.dtype.is_integer() or keys.to_native().map(type).eq(str).all()
+        is_id = is_key and not (has_id or is_text) and keys.is_unique().all()
+        return replace(options, id=name) if is_id else options
+
+    def check_rows(self, documents: int) -> None:
+        if len(self) != documents:
+            raise UsageError(
+                f"The frame has {len(self):,} rows, but there were {documents:,} documents; "
+                "give the frame whose rows they were."
+            )
+
+    def take(self, positions: Ints) -> Any:
+        """Some rows, in the caller's own type."""
+        return self._as_given(self.rows[positions])
+
+    def with_columns(self, rows: Any, others: Any) -> Any:
+        """Rows of this frame beside a native frame of as many. They keep their pandas index."""
+        import narwhals
+
+        if (index := narwhals.maybe_get_index(rows)) is not None:
+            others.index = index
+        added = narwhals.from_native(others, eager_only=True)
+        return self._as_given(rows.with_columns(*added.iter_columns()))
+
+    def _as_given(self, rows: Any) -> Any:
+        return (rows.lazy() if self.is_lazy else rows).to_native()
+
+    def _named_index(self) -> dict[str, Any]:
+        import narwhals
+
+        if (index := narwhals.maybe_get_index(self.rows)) is None:
+            return {}
+        columns = {str(name): name for name in self.table.columns}
+        named = {}
+        for level, label in enumerate(index.names):
+            if label is not None:
+                keys, name = index.get_level_values(level).to_series(), str(label)
+                has_other = (
+                    name in columns
+                    and self.table.get_column(columns[name]).to_list() != keys.tolist()
+                )
+                named["index_" * has_other + name] = narwhals.from_native(keys, series_only=True)
+        return named
 
 
-def numbered(rows: list[dict[str, Any]], prefix: str, first: int) -> Records:
-    for row in rows:
-        if not set(map(type, row.values())).isdisjoint((float, dict, list)):
-            row.update(without_nan(row))
-    return Records(rows, Places(prefix, range(first, first + len(rows))))
+def _as_table(value: Any, homes: set[str]) -> Any:
+    """narwhals takes Arrow's chunked types only."""
+    if "pyarrow" not in homes:
+        return value
+    import pyarrow as pa
+
+    if isinstance(value, pa.RecordBatch | pa.RecordBatchReader):
+        return pa.table(value)
+    return pa.chunked_array([value]) if isinstance(value, pa.Array) else value
 
 
-def is_frame(value: Any) -> bool:
-    return type(value).__module__.partition(".")[0] in ("pandas", "polars") and hasattr(
-        value, "to_numpy"
-    )
-
-
-def frame_records(frame: Any) -> Iterator[Records]:
-    if not hasattr(frame, "columns"):
-        frame = frame.to_frame(name="text")
-    if len(set(frame.columns)) != len(frame.columns):
-        raise InputError("The frame has two columns with the same name; rename one.")
-    for start in range(0, len(frame), BATCH_ROWS):
-        if hasattr(frame, "to_dicts"):
-            part = frame.slice(start, BATCH_ROWS)
-            rows = part.to_dicts()
-        else:
-            part = frame.iloc[start : start + BATCH_ROWS].rename(columns=str)
-            rows = part.astype(object).where(part.notna(), None).to_dict("records")
-        _widen_floats(rows, zip(part.columns, part.dtypes, strict=True))
-        yield numbered(rows, "row ", start + 1)
-
-
-def _widen_floats(rows: list[dict[str, Any]], types: Iterable[tuple[str, object]]) -> None:
-    """Store a float32 0.1 as 0.1. Python's float of it is 0.10000000149, which no filter names."""
-    for name, kind in types:
-        widths = set(_FLOAT_TYPE.findall(str(kind).lower()))
-        # A column that nests several widths is left, so that no wide number loses digits.
-        if len(widths) == 1 and (narrow := _NARROW.get(widths.pop())):
-            for row in rows:
-                row[name] = _as_written(row[name], narrow)
-
-
-def _as_written(value: Any, narrow: type) -> Any:
-    if isinstance(value, float):
-        return float(str(narrow(value)))
-    if isinstance(value, dict):
-        return {key: _as_written(item, narrow) for key, item in value.items()}
-    return [_as_written(v, narrow) for v in value] if isinstance(value, list | tuple) else value
-
-
-@contextmanager
-def _parquet(path: Path, name: str) -> Iterator[Any]:
-    arrow = require("pyarrow", "parquet", "Parquet")
-    parquet = require("pyarrow.parquet", "parquet", "Parquet")
-    try:
-        with parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            yield file
-    except (arrow.ArrowException, UnicodeError) as error:
-        raise InputError(f"{name} is not a readable Parquet file: {error}") from error
-
-
-def partition_of(path: str) -> dict[str, str | None]:
-    """The columns that Hive's layout keeps in the names of folders, such as year=2024."""
-    pairs = (folder.partition("=") for folder in Path(path).parent.parts)
-    return {
-        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-        for key, sign, value in pairs
-        if key and sign
-    }
-
-
-def parquet_records(path: Path, name: str, partition: dict[str, str | None]) -> Iterator[Records]:
-    with _parquet(path, name) as file:
-        first = 1
-        uuids = [c.name for c in file.schema if c.logical_type.type == "UUID" and c.path == c.name]
-        for batch in file.iter_batches(_PARQUET_ROWS):
-            rows = batch.to_pylist()
-            _widen_floats(rows, zip(batch.schema.names, batch.schema.types, strict=True))
-            rows = [partition | row for row in rows] if partition else rows
-            for column in uuids:
-                for row in (row for row in rows if isinstance(row[column], bytes)):
-                    row[column] = UUID(bytes=row[column])
-            yield numbered(rows, f"{name}, row ", first)
-            first += len(batch)
-
-
-def copy_parquet(path: Path, name: str, target: Path, dropped: Container[int]) -> None:
-    with _parquet(path, name) as file:
-        arrow, parquet = (require(m, "parquet", "Parquet") for m in ("pyarrow", "pyarrow.parquet"))
-        with parquet.ParquetWriter(target, file.schema_arrow) as writer:
-            first = 1
-            for batch in file.iter_batches():
-                # Arrow can slice every type, but can't filter its views.
-                cuts = [-1, *(n for n in range(len(batch)) if first + n in dropped), len(batch)]
-                runs = [batch[start + 1 : stop] for start, stop in pairwise(cuts)]
-                writer.write_table(arrow.Table.from_batches(runs).combine_chunks())
-                first += len(batch)
+def _cells(column: Any) -> list[Any]:
+    cells = column.to_list()
+    if column.implementation.is_pandas_like():  # which has several markers for a gap
+        for row in np.flatnonzero(column.is_null().to_numpy()).tolist():
+            cells[row] = None
+    native = column.to_native()
+    return for_json(cells, native.type if column.implementation.is_pyarrow() else native.dtype)

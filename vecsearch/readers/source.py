@@ -13,16 +13,17 @@ from typing import Any, NamedTuple
 
 from vecsearch.arguments import as_list, checks_options
 from vecsearch.batches import BATCH_CHARACTERS, BATCH_ROWS, Batch, Places
-from vecsearch.documents import Document, Documents, DocumentStore
+from vecsearch.documents import Document, Documents, DocumentStore, TextColumns
 from vecsearch.encoding.encoder import Encoder, ModelLike
 from vecsearch.encoding.sentence_encoder import SentenceEncoder, encoder_of_vectors
 from vecsearch.errors import InputError, UsageError, VecsearchError
 from vecsearch.option_values import Format, Split
-from vecsearch.readers import archives, frames
+from vecsearch.readers import archives
 from vecsearch.readers.article_runs import article_records, report_problems, runs_for_processes
 from vecsearch.readers.fields import Fields, RawBatch
 from vecsearch.readers.folders import Folder, ZipFolder, with_distinct_ids
 from vecsearch.readers.formats import File
+from vecsearch.readers.frames import GivenFrame
 from vecsearch.readers.inputs import STANDARD_INPUT
 from vecsearch.readers.options import ReadOptions, Records
 from vecsearch.readers.passages import split_columns
@@ -75,6 +76,11 @@ class Source:
     @property
     def files(self) -> list[File]:
         return [part for part in self.parts if isinstance(part, File)]
+
+    @property
+    def frame(self) -> GivenFrame | None:
+        """The one that it is all from."""
+        return self.origins[0] if [type(o) for o in self.origins] == [GivenFrame] else None
 
     @property
     def paths(self) -> list[Path]:
@@ -186,7 +192,8 @@ class Source:
     def _fields_of(self, part: Any) -> Fields:
         if isinstance(part, File):
             return Fields(part.source.name, part.options, part.source.notice)
-        return Fields("the input", self.options, partial(log.warning, "vecsearch %s"))
+        options = part.reading(self.options) if isinstance(part, GivenFrame) else self.options
+        return Fields("the input", options, partial(log.warning, "vecsearch %s"))
 
 
 class _Batches(Source):
@@ -220,7 +227,7 @@ def _read_apart(files: list[File]) -> _ReadApart:
 @checks_options
 def read(
     *sources: StrPath | Documents,
-    text: str | Sequence[str] | None = None,
+    text: TextColumns | None = None,
     id: str | None = None,
     format: Format | None = None,
     encoding: str | None = None,
@@ -271,23 +278,40 @@ def _several(given: str | Sequence[str] | None, name: str) -> tuple[str, ...]:
     return tuple(as_list([given] if given and isinstance(given, str) else given or (), name))
 
 
-def as_source(documents: Documents) -> Source:
+def as_source(
+    documents: Documents, text: TextColumns | None = None, id: str | None = None
+) -> Source:
     """What methods take for documents. A string is refused: it could be a text or a path."""
-    if isinstance(documents, Source):
-        return documents
-    if isinstance(documents, DocumentStore):
-        return as_source(documents.documents())
+    if isinstance(documents, Source | DocumentStore):
+        if text or id:
+            raise UsageError("These documents have been read already; give text and id to read().")
+        return documents if isinstance(documents, Source) else as_source(documents.documents())
     if isinstance(documents, str):
         raise UsageError(
             f"Give a list of documents, not the string {excerpt(documents)}; "
             "for a file, read(path)."
         )
-    return read([documents] if isinstance(documents, Document) else documents)
+    return read([documents] if isinstance(documents, Document) else documents, text=text, id=id)
 
 
-def as_source_or_path(source: Documents | StrPath) -> Source:
+def as_source_or_path(
+    source: Documents | StrPath, text: TextColumns | None = None, id: str | None = None
+) -> Source:
     """For functions that are about files, where a string can only be a path."""
-    return read(source) if isinstance(source, str) else as_source(source)
+    return (
+        read(source, text=text, id=id) if isinstance(source, str) else as_source(source, text, id)
+    )
+
+
+def as_counterpart(
+    source: Documents | StrPath, text: TextColumns | None, reader: Callable[..., Source]
+) -> Source:
+    """The other side of a comparison, which has its text in the same column if it has columns."""
+    plain = reader(source)
+    is_listed = isinstance(source, list | tuple) and not any(isinstance(v, Mapping) for v in source)
+    is_column = plain.frame is not None and plain.frame.is_column
+    has_columns = not (is_listed or is_column or isinstance(source, Source | DocumentStore))
+    return reader(source, text) if text and has_columns else plain
 
 
 def encoder_for(model: ModelLike | None, *sources: Source, vectors: Array | None = None) -> Encoder:
@@ -302,9 +326,9 @@ def encoder_for(model: ModelLike | None, *sources: Source, vectors: Array | None
 
 def _origin(source: Any, options: ReadOptions) -> Any:
     if not isinstance(source, str | os.PathLike):
-        if isinstance(source, bytes | Mapping) or not (
-            frames.is_frame(source) or isinstance(source, Iterable)
-        ):
+        if (frame := GivenFrame.of(source)) is not None:
+            return frame
+        if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
             raise UsageError(f"Documents come as a list, a frame or a path, not {excerpt(source)}.")
         return source
     name = os.fspath(source)
@@ -325,10 +349,8 @@ def _is_plain_zip(path: str) -> bool:
 
 def _records_of(part: Any, fields: Fields) -> Iterator[Records]:
     if not isinstance(part, File):
-        is_frame = frames.is_frame(part)
-        yield from fields.nesting.records(
-            frames.frame_records(part) if is_frame else _item_records(iter(part))
-        )
+        is_frame = isinstance(part, GivenFrame)
+        yield from fields.nesting.records(part.records() if is_frame else _item_records(iter(part)))
         return
     rows = 0
     for block in _without_collections(fields.nesting.records(part.records())):

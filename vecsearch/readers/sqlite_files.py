@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from vecsearch.errors import InputError, StorageError
-from vecsearch.readers.frames import numbered
 from vecsearch.readers.headers import simplified
 from vecsearch.readers.options import ReadOptions, Records
+from vecsearch.readers.typed_columns import for_json, records_of
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.runtime.safe_files import sqlite_uri
 
@@ -55,9 +55,8 @@ def sqlite_records(path: Path, name: str, options: ReadOptions) -> Iterator[Reco
     with _selecting(path, name, options) as (cursor, _):
         columns, first = [column[0] for column in cursor.description], 1
         while rows := cursor.fetchmany(_ROWS):
-            yield numbered(
-                [dict(zip(columns, row, strict=True)) for row in rows], f"{name}, row ", first
-            )
+            cells = (for_json(list(column), "any") for column in zip(*rows, strict=True))
+            yield records_of(dict(zip(columns, cells, strict=True)), f"{name}, row ", first)
             first += len(rows)
 
 

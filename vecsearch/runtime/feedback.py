@@ -1,10 +1,12 @@
-"""Notices and progress. The library only reports them; the command line shows them."""
+"""Notices and progress. The command line shows them, and a notebook the progress."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+
+from vecsearch.runtime import notebook
 
 log = logging.getLogger("vecsearch")
 
@@ -30,7 +32,8 @@ def show_progress(display: Display) -> None:
 
 def progress(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Announce long work; call what it yields with each amount done."""
-    return _display(label, total)
+    is_in_notebook = _display is _silent and notebook.is_running()
+    return (notebook.progress_bar if is_in_notebook else _display)(label, total)
 
 
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)

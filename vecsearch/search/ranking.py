@@ -15,7 +15,7 @@ from vecsearch.errors import UsageError
 from vecsearch.models.reranker import Reranker, blend
 from vecsearch.option_values import Mode
 from vecsearch.own_vectors import check_length
-from vecsearch.results import Hit
+from vecsearch.results import HIT_COLUMNS, Hit
 from vecsearch.runtime.arrays import Array, Floats
 from vecsearch.runtime.feedback import counted, excerpt, log
 from vecsearch.search.best_part import scores_by_best_part
@@ -23,6 +23,7 @@ from vecsearch.search.explain import explain
 from vecsearch.search.reader import Reader
 from vecsearch.search.request import Queries, SearchRequest
 from vecsearch.search.retrieval import Retrieval, fuse
+from vecsearch.tabular import Results
 
 RERANKED = 20
 _RERANK_SHARE_BESIDE_PARTS = 0.3  # by itself, a small transformer ranks passages worse
@@ -36,7 +37,12 @@ def default_mode(is_of_passages: bool) -> Mode:
     return "hybrid" if is_of_passages else "vector"
 
 
-def search(reader: Reader, asked: Queries, request: SearchRequest) -> list[list[Hit]]:
+def search(reader: Reader, asked: Queries, request: SearchRequest) -> Results[Results[Hit]]:
+    found = _search(reader, asked, request)
+    return Results((Results(hits, HIT_COLUMNS) for hits in found), ("query", *HIT_COLUMNS))
+
+
+def _search(reader: Reader, asked: Queries, request: SearchRequest) -> list[list[Hit]]:
     encoder, (texts, queries) = reader.encoder, asked
     request.mode = request.mode or default_mode(reader.is_of_passages and texts is not None)
     if texts is None:

@@ -74,7 +74,7 @@ def create_app(
         redoc_url=None,
     )
     routes.add_searching(app, served, rerank)
-    routes.add_documents(app, served, writable)
+    routes.add_documents(app, served, writable, rerank)
     routes.add_overview(app, served, writable, bool(rerank))
     add_topics(app, served)
     app.openapi = partial(_with_token, app.openapi, bool(token))  # type: ignore[method-assign]

@@ -1,6 +1,7 @@
 """Searches that arrive together run together, sharing one pass over the vectors."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -51,6 +52,6 @@ class Batcher:
         finally:
             del self._waiting[key]
 
-    def _run(self, texts: list[str], options: dict[str, Any]) -> list[list[Hit]]:
+    def _run(self, texts: list[str], options: dict[str, Any]) -> Sequence[list[Hit]]:
         with collecting_notices():  # dropped: one client's query is not for another, or the log
             return self._index.search_many(texts, **options)

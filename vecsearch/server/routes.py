@@ -31,11 +31,9 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
     batcher = Batcher(index)
 
     def options_of(request: schemas.Options, where: Any) -> dict[str, Any]:
-        if request.rerank and not reranker:
-            raise UsageError("This server doesn't rerank; it must be started with rerank.")
         return request.model_dump(include=_SEARCH_OPTIONS) | {
             "where": where,
-            "rerank": request.rerank and reranker,
+            "rerank": _reranker_for(request, reranker),
         }
 
     def search_alone(
@@ -76,13 +74,18 @@ def add_searching(app: FastAPI, index: Index, reranker: Any) -> None:
     @app.post("/duplicates", response_model=answers.Duplicates)
     def find_duplicates(request: schemas.Check) -> Response:
         """Which of these documents duplicate a stored one. Nothing is written."""
-        return reply(
-            {
-                "duplicates": index.find_duplicates(
-                    _documents(request), **request.model_dump(exclude={"documents"})
-                )
-            }
-        )
+        found = index.find_duplicates(_documents(request), **_judging(request, reranker))
+        return reply({"duplicates": found})
+
+
+def _reranker_for(request: schemas.Judging, reranker: Any) -> Any:
+    if request.rerank and not reranker:
+        raise UsageError("This server doesn't rerank; it must be started with rerank.")
+    return request.rerank and reranker
+
+
+def _judging(request: schemas.Check, reranker: Any) -> dict[str, Any]:
+    return request.model_dump(exclude={"documents"}) | {"rerank": _reranker_for(request, reranker)}
 
 
 def _documents(request: schemas.Documents) -> list[Any]:
@@ -96,7 +99,7 @@ def _documents(request: schemas.Documents) -> list[Any]:
     ]
 
 
-def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
+def add_documents(app: FastAPI, index: Index, writable: bool, reranker: Any) -> None:
     # Writers take turns anyway; on a thread of their own, they don't use up the readers'.
     writer = ThreadPoolExecutor(1, "vecsearch-writer")
 
@@ -136,13 +139,15 @@ def add_documents(app: FastAPI, index: Index, writable: bool) -> None:
     @app.post("/documents", response_model=answers.Written)
     async def add(request: schemas.Add) -> Response:
         """Add documents, all or none. An id that holds other content is a conflict."""
-        options = request.model_dump(exclude={"documents"})
+        options = _judging(request, reranker)
         return written(await write(lambda: index.add(_documents(request), **options)))
 
     @app.put("/documents", response_model=answers.Written)
-    async def update(request: schemas.Documents) -> Response:
-        """Insert or replace documents by id."""
-        return written(await write(lambda: index.update(_documents(request))))
+    async def update(request: schemas.Update) -> Response:
+        """Insert or change documents by id."""
+        return written(
+            await write(lambda: index.update(_documents(request), replace=request.replace))
+        )
 
     @app.delete("/documents/{id:path}", response_model=answers.Deleted)
     async def delete_one(id: str) -> Response:

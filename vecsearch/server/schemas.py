@@ -31,6 +31,7 @@ class _Strict(BaseModel):
 class Judging(_Strict):
     match: MatchLevel | None = Field(None, description="What is a duplicate; near by default.")
     ignore: list[str] | str = Field([], description="links, handles, hashtags, numbers or case.")
+    rerank: bool = Field(False, description="Needs a server that was started with rerank.")
 
 
 class Options(Judging):
@@ -43,7 +44,6 @@ class Options(Judging):
     highlight: bool = Field(False, description="Give each hit's matching words and best lines.")
     one_per_file: bool = Field(False, description="Keep the best passage of each file.")
     collapse: bool = Field(False, description="Fold duplicates into one hit.")
-    rerank: bool = Field(False, description="Needs a server that was started with rerank.")
 
 
 class Search(Options):
@@ -81,10 +81,15 @@ class Documents(_Strict):
 
 class Check(Documents, Judging):
     threshold: Threshold = None
+    where: JsonFilter = None
 
 
 class Add(Check):
     skip_duplicates: bool = False
+
+
+class Update(Documents):
+    replace: bool = Field(False, description="Delete the metadata keys that aren't given.")
 
 
 class Delete(_Strict):

@@ -19,7 +19,8 @@ from vecsearch.store.snapshot import Row
 from vecsearch.store.transaction import Transaction
 
 # For an id that is stored: refuse other content, change what is given, or replace the whole.
-WriteMode = Literal["add", "update", "mirror"]
+# Mirroring replaces, and deletes the other ids.
+WriteMode = Literal["add", "update", "replace", "mirror"]
 OnAppend = Callable[[int, list[str]], None]  # the first position, and the texts from there on
 
 

@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from vecsearch.errors import InputError, UsageError
-from vecsearch.readers import excel, frames, sqlite_files
+from vecsearch.readers import excel, parquet_files, sqlite_files
 from vecsearch.readers.decoding import DecodedText, line_blocks
 from vecsearch.readers.delimited import ONE_COLUMN
 from vecsearch.readers.formats import ARTICLE_FORMATS, BINARY_FORMATS, TABLE_SUFFIXES, File
@@ -21,6 +21,7 @@ from vecsearch.readers.json_cursor import JsonCursor
 from vecsearch.readers.source import Source
 from vecsearch.runtime.arrays import Mask
 from vecsearch.runtime.scratch import Scratch
+from vecsearch.tabular import flattened
 from vecsearch.writers import tables
 from vecsearch.writers.json_copy import JsonCopy
 from vecsearch.writers.xml_copy import xml_without
@@ -43,7 +44,7 @@ def plan_copy(source: Source, target: Path) -> Copy:
     wanted = TABLE_SUFFIXES.get(suffix)
     formats = {"text" if file.is_article else _family(file) for file in files}
     if not formats or formats & set(ARTICLE_FORMATS) or source.options.split_for(is_article=False):
-        kind, shape = _conversion(wanted, suffix), tables.flattened if wanted in _TABLES else dict
+        kind, shape = _conversion(wanted, suffix), flattened if wanted in _TABLES else dict
         return lambda _, kept, to: _convert(
             lambda: _kept((shape(d.as_dict()) for d in source), kept), kind, to
         )
@@ -208,7 +209,7 @@ def _copy_table(file: File, labels: Sequence[Any], kept: Mask, target: Path) -> 
     with source.open() as content:
         path = source.on_disk(content)
     if file.format == "parquet":
-        frames.copy_parquet(path, source.name, target, dropped)
+        parquet_files.copy_parquet(path, source.name, target, dropped)
     elif file.format == "sqlite":
         sqlite_files.copy_sqlite(path, source.name, file.options, target, dropped)
     else:

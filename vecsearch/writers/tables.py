@@ -86,13 +86,6 @@ def write_csv(
     writer.writerows([spreadsheet_safe(row.get(column)) for column in columns] for row in rows)
 
 
-def flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """A result with its metadata as columns. A key that is taken gets a prefix."""
-    flat = {key: value for key, value in row.items() if key != "metadata"}
-    metadata = row.get("metadata", {})
-    return flat | {f"metadata.{k}" if k in flat else k: value for k, value in metadata.items()}
-
-
 @contextmanager
 def open_text(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     """For writing, compressed if the name says so."""
