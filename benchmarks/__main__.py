@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    adapters,
     analysis,
     building,
     deduplicating,
@@ -35,6 +36,7 @@ SECTIONS = {
     "stress": stress.run,
 }
 ON_REQUEST = {
+    "adapters": adapters.run,
     "distilling": distilling.run,
     "distilled-quality": distilling.run_quality,
     "languages": distilling.run_languages,

@@ -58,6 +58,7 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
         yield Figure("PAWS, % of different pairs merged", shares["0"], most=4)
         for language, least in (("en", 78.8), ("de", 67.3), ("zh", 68)):
             yield Figure(f"STS-B test in an index, {language}", _indexed_sts(data, language), least)
+        yield Figure("Quora, % with the duplicate in the top five", _asked_before(data), 88)
         yield Figure("SMS spam, % right with trained vectors", _spam(data), 97)
 
 
@@ -136,6 +137,15 @@ def _merges(path: Path, match: str = "near", rerank: bool = False) -> dict[str, 
     rows = [{"text": text, "pair": n} for n, pair in enumerate(pairs) for text in pair[:2]]
     is_kept = deduplicate(rows, within="pair", match=match, rerank=rerank).is_kept
     return merged_shares(pairs, ~is_kept.reshape(-1, 2).all(axis=1))
+
+
+def _asked_before(data: Path) -> float:
+    """The second question of every pair is indexed, and the first of each duplicate pair asked."""
+    pairs = labelled_pairs(data / "pairs/quora_a.tsv")
+    asked = {first: second for first, second, label in pairs if label == "1"}
+    with scratch_index(list({second: None for _, second, _ in pairs})) as index:
+        results = zip(index.search_many(list(asked), k=5), asked.values(), strict=True)
+        return 100 * np.mean([second in [hit.text for hit in hits] for hits, second in results])
 
 
 def _spam(data: Path) -> float:

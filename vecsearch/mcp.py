@@ -16,6 +16,7 @@ from vecsearch.index import Index
 from vecsearch.option_values import MatchLevel, Mode
 from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import collecting_notices, excerpt, printable
+from vecsearch.search.highlighting import highlight
 
 if not TYPE_CHECKING:
     require("mcp", "mcp", "Serving an assistant")
@@ -94,14 +95,16 @@ class _Tools:
         hits = [
             (name, hit)
             for name, chosen in self._chosen(index).items()
-            for hit in chosen.search(query, k, where=_where(where), mode=mode, highlight=True)
+            for hit in chosen.search(query, k, where=_where(where), mode=mode)
         ]
         if len({name for name, _ in hits}) > 1:  # of all scores, only cosines are on one scale
             hits.sort(key=lambda found: -found[1].score)
         shown = []
         for name, hit in hits[:k]:
             is_whole = len(hit.text) <= _HIT_TEXT
-            text = hit.text if is_whole or not hit.snippet else hit.snippet.text
+            if not is_whole:
+                highlight(self.indexes[name].encoder, query, [hit], by_meaning=mode != "keyword")
+            text = hit.snippet.text if hit.snippet else hit.text
             own = {"score": hit.score, "text": text[:_HIT_TEXT], "truncated": not is_whole}
             shown.append(_cited(name, hit.id, hit.metadata) | own)
         return _within_bounds("hits", shown)
