@@ -142,6 +142,7 @@ def small_segments(monkeypatch):
     monkeypatch.setattr(segments, "EXACT_INDEX_ROWS", 40)
     monkeypatch.setattr(segments, "FLAT_SEGMENT_ROWS", 20)
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 256 * 400)
+    monkeypatch.setattr(segments, "_WORDS_WORTH_STORING", 100)
     monkeypatch.setattr(segment_updater, "LOOSE_ROWS", 6)
 
 

@@ -17,7 +17,7 @@ LAYERS = [
     {"text", "batches"},
     {"filters", "models", "neighbors", "store"},
     {"encoding"},
-    {"readers"},
+    {"readers", "keywords"},
     {"fitting", "writers"},
     {"sklearn"},
     {"duplicates"},

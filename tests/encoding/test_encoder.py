@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from vecsearch import Encoder, VecsearchError, compare
-from vecsearch.encoding import lexicon
+from vecsearch.encoding import chunks, lexicon
 from vecsearch.encoding.spelling import spell
 from vecsearch.runtime import jit
 from vecsearch.text.words import split_words
@@ -32,7 +32,7 @@ PIECES = [
 
 def encode(encoder, texts, compiled, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jit, "worth_compiling", lambda seconds: compiled)
+        patch.setattr(jit, "worth_compiling", lambda *job: compiled)
         return encoder.encode(texts, **options)
 
 
@@ -189,7 +189,8 @@ def test_wrong_input_is_refused_and_harms_nothing(texts, compiled):
 
 
 def test_a_full_lexicon_starts_again(monkeypatch):
-    monkeypatch.setattr(lexicon, "_SLOTS", 64)
+    for module in (chunks, lexicon):
+        monkeypatch.setattr(module, "SLOTS", 64)
     encoder = Encoder.load()
     for seed in range(3):
         texts = made_up_texts(200, seed)

@@ -17,6 +17,8 @@ from vecsearch.errors import FilterError
 from vecsearch.filters.columns import Column, values_of
 from vecsearch.filters.evaluation import evaluate
 from vecsearch.filters.parsing import from_expressions, parse_filter
+from vecsearch.index import reader
+from vecsearch.store.snapshot import Snapshot
 
 ROWS = {
     "a": {"n": 17, "day": "2024-01-31", "tags": ["x", 1], "user": {"name": "Ann"}, 'é"': 1},
@@ -285,3 +287,24 @@ def test_narrow_floats_are_the_numbers_that_they_show(index):
 def test_dedupe_ranks_dates_as_filters_do():
     rows = [{"text": "same", "day": day} for day in (OLD[1], "N/A", NEW[1], OLD[0])]
     assert deduplicate(rows, keep="max:day").kept == [2]
+
+
+def test_a_filter_reads_one_row_of_each_value(tiny, small_segments, monkeypatch):
+    cells = [1, True, 1.5, "1", None, ["a", 1], ["b"], {"in": 1}, "x"]
+    rows = [Document("text", str(n), {"k": cells[n % 9]} if n % 10 else {}) for n in range(300)]
+    filters = [{"k": cell} for cell in (1, True, 1.5, None, "a", {"$ne": "x"}, {"$gt": 1})]
+    with Index.create("grouped", rows, model=tiny) as index:
+        index.delete(map(str, range(20)))  # the first row of every group
+        expected = [ids_passing(Index.open("grouped"), where) for where in filters]
+        read, metadata_at = [], Snapshot.metadata_at
+        monkeypatch.setattr(
+            Snapshot, "metadata_at", lambda s, p: read.extend(p) or metadata_at(s, p)
+        )
+        assert index.count(where={"k": "x"}) == 28 and len(read) == 10
+        monkeypatch.setattr(reader, "name_of", lambda key: "no such array")
+        assert [ids_passing(Index.open("grouped"), where) for where in filters] == expected
+        assert all(expected)
+
+
+def ids_passing(index, where):
+    return [document.id for document in index.documents(where=where)]

@@ -51,7 +51,7 @@ def test_words_that_the_corpus_lacks_keep_their_likeness(student, tiny):
 def test_compiled_and_plain_vectors_are_equal(student, monkeypatch):
     texts, found = [*UNSEEN, "", WORDS[0], f"{WORDS[0]}, {WORDS[1]} unknown {WORDS[2]}"], []
     for compiled in (False, True):
-        monkeypatch.setattr(jit, "worth_compiling", lambda seconds, compiled=compiled: compiled)
+        monkeypatch.setattr(jit, "worth_compiling", lambda *job, compiled=compiled: compiled)
         found.append(student.encode(texts))
     np.testing.assert_array_equal(*found)
     np.testing.assert_array_equal(student.encode(texts[5:6]), found[0][5:6])

@@ -288,7 +288,6 @@ def test_documents_can_be_rescued_when_the_model_is_lost(cli):
     ("script", "problem"),
     [
         (f"UPDATE documents SET text = '{WORDS[0]}' WHERE id = '7'", "1 vector in"),
-        ("INSERT INTO keywords(keywords) VALUES ('delete-all')", "keyword index"),
         ("DELETE FROM segments", "exactly once"),
         ("UPDATE segments SET positions = x'00'", "list of vector files"),
         ("UPDATE segments SET name = '../outside'", "list of vector files"),
@@ -314,3 +313,13 @@ def test_a_small_write_touches_no_faiss_file():
         index.update([Document("changed", "1")])
         index.delete("2")
         assert files() == before != {}
+
+
+@pytest.mark.parametrize("change", ["text = text || ' zzz'", """metadata = '{"n":5}'"""])
+def test_check_finds_keywords_and_filters_that_are_stale(small_segments, change):
+    rows = [Document(text, metadata={"n": 1}) for text in made_up_texts(100)]
+    Index.create("index", rows, model=MODEL).close()
+    run_sql(f"UPDATE documents SET {change} WHERE id = '7'")
+    with Index.open("index") as index:
+        assert "keywords or filters" in index.check(repair=True)[-1]
+        assert index.check() == []

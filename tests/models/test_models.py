@@ -226,7 +226,7 @@ def test_a_static_model_by_name_needs_no_network_once_cached():
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_tokenizer_finds_the_words_of_chinese_itself(compiled, monkeypatch):
-    monkeypatch.setattr(jit, "worth_compiling", lambda seconds: compiled)
+    monkeypatch.setattr(jit, "worth_compiling", lambda *job: compiled)
     pieces = ["<unk>", "▁", "北京", "天气", "北", "京", "天", "气", "コーヒー", "▁ok"]
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from vecsearch import Document, Index, compare, errors
 from vecsearch.index import segments
-from vecsearch.store.schema import TOKENIZER
+from vecsearch.runtime import jit
 
 
 def found(hits):
@@ -171,7 +171,7 @@ def test_keywords_are_text(tiny, query, row, folded):
 def plain_bm25(documents, query):
     """Scores everything, from FTS5's own terms."""
     database = sqlite3.connect(":memory:")
-    database.execute(f'CREATE VIRTUAL TABLE t USING fts5(text, tokenize="{TOKENIZER}")')
+    database.execute("CREATE VIRTUAL TABLE t USING fts5(text, tokenize=porter)")
     database.execute("CREATE VIRTUAL TABLE v USING fts5vocab(t, instance)")
     database.executemany(
         "INSERT INTO t VALUES (?)", [(text,) for text in [query, *documents.values()]]
@@ -191,7 +191,10 @@ def plain_bm25(documents, query):
     return scores
 
 
-def test_keyword_ranking_is_bm25_through_every_write(tiny):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_keyword_ranking_is_bm25_through_every_write(tiny, compiled, monkeypatch):
+    monkeypatch.setattr(jit, "worth_compiling", lambda *job: compiled)
+    monkeypatch.setattr(segments, "_WORDS_WORTH_STORING", 1000)
     skewed = [word for rank, word in enumerate(WORDS) for _ in range(1 + 400 // (rank + 1))]
     texts = [*made_up_texts(6000, words=skewed), " ".join(WORDS)]
     with Index.create(

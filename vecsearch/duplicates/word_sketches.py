@@ -9,7 +9,7 @@ import numpy as np
 
 from vecsearch.neighbors.kernels import count_bits, insert
 from vecsearch.runtime.arrays import Array
-from vecsearch.runtime.jit import Kernel, helper
+from vecsearch.runtime.jit import helper, kernel
 
 END_OF_TEXT = 0xFF  # never occurs in UTF-8
 # Two texts share a band if three of their words' least hashes agree (MinHash). With half their
@@ -95,7 +95,7 @@ def _read_words(text: Array, at: int, words: Array) -> tuple[int, int]:
     return at, settled or count
 
 
-@Kernel
+@kernel("uint8[], uint64[], out uint64[], out uint32[][], out uint64[][]")
 def sketch_texts(text: Array, common: Array, words: Array, keys: Array, sketches: Array) -> None:
     """For lower-case texts that each end in END_OF_TEXT, with two more bytes after the last.
 
@@ -138,7 +138,7 @@ def sketch_texts(text: Array, common: Array, words: Array, keys: Array, sketches
         )
 
 
-@Kernel
+@kernel("uint8[], out uint64[]")
 def hash_words(text: Array, words: Array) -> int:
     return _read_words(text, 0, words)[1]
 
@@ -161,7 +161,9 @@ def _likeness(sketches: Array, one: int, other: int) -> float:
     return shared / (own + theirs - shared)
 
 
-@Kernel
+@kernel(
+    "uint32[], uint32[], boolean[], boolean[], uint64[][], uint64[], out int64[][], out float32[][]"
+)
 def best_in_buckets(
     keys: Array,
     ranks: Array,

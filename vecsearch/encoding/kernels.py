@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vecsearch.models.merges import MERGE_SLOTS, first_slot
-from vecsearch.runtime.jit import Kernel, helper, reordering_helper
+from vecsearch.runtime.jit import helper, kernel, reordering_helper
 from vecsearch.text.words import LONGEST_WORD
 
 Buffer = Any  # an array when compiled, a memoryview when interpreted
@@ -21,6 +21,9 @@ _ROLES[list(b"!\"$%'()*,-./:<=>?@[\\]^_`{|}~")] = _TRIM
 _ROLES[[*range(33), END_OF_TEXT]] = _STOP
 ROLES = {True: _ROLES, False: _ROLES.copy()}  # by whether runs of Han characters stay whole
 ROLES[False][0xE5:0xEA] = _STOP  # the first bytes of most of them
+# Plain runs of letters and digits, where whatever is beyond ASCII counts as a letter.
+RUN_ROLES = np.where(_ROLES == _ALPHANUMERIC, _ALPHANUMERIC, _STOP).astype(np.uint8)
+RUN_ROLES[128:END_OF_TEXT] = _ALPHANUMERIC
 _LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
 _MIX = 0x9E3779B97F4A7C15
@@ -43,7 +46,7 @@ def _is_link(text: Buffer, start: Any, stop: Any) -> bool:
     return highest < 127
 
 
-@Kernel
+@kernel("uint8[], uint8[], uint64, out uint64[], out int32[][], out int64[]")
 def find_chunks(
     text: Buffer, role_of: Buffer, seed: Any, keys: Buffer, spans: Buffer, bounds: Buffer
 ) -> None:
@@ -92,7 +95,7 @@ def find_chunks(
         found += one
 
 
-@Kernel
+@kernel("uint8[], uint64[], int32[][], boolean, out uint64[][], int64, out int32[], out uint8[]")
 def intern_chunks(
     text: Buffer,
     keys: Buffer,
@@ -153,8 +156,10 @@ def _number(value: Any) -> Any:
     return value
 
 
-@Kernel
-def pool(
+_POOLED = "int64[], int32[], float32[], int32[], int64[], boolean, out float32[][], out float32[]"
+
+
+def _pool(
     table: Buffer,
     starts: Buffer,
     rows: Buffer,
@@ -195,6 +200,13 @@ def pool(
             scale = np.float32(1) / length if normalize and length > 0 else np.float32(1)
             for d in range(len(total)):
                 out[text, d] = total[d] * scale
+
+
+# By the table's type, so that a process compiles only the one that it uses.
+POOL = {
+    np.dtype(np.float16): kernel(f"int16[][], {_POOLED}")(_pool),
+    np.dtype(np.float32): kernel(f"float32[][], {_POOLED}")(_pool),
+}
 
 
 @helper
@@ -247,13 +259,17 @@ def _add_hashed(
     return at
 
 
-@Kernel
+@kernel(
+    "int32[], int64[], int32[], int64[], int64, int64, float64, float64, "
+    "out int64[], out int64[], out int32[], out float32[]"
+)
 def spell_pieces(
     letters: Buffer,
     bounds: Buffer,
     letter_pieces: Buffer,
     merges: Buffer,
-    hashed: tuple[int, int],
+    first_hashed: int,
+    hashed_rows: int,
     number_length: float,
     spelled_length: float,
     scratch: Buffer,
@@ -266,10 +282,9 @@ def spell_pieces(
     Word i is the code points letters[bounds[i]:bounds[i + 1]]. Pieces that are bare letters
     say nothing about meaning, and make all texts in a script look alike; such a word is
     spelled by its hashed trigrams instead. Digits are bare pieces in any order, so a word
-    with one also gets a hashed share of its own. `hashed` is the first of the random rows,
-    and how many there are.
+    with one also gets a hashed share of its own, from the model's random rows.
     """
-    half = len(scratch) // 2
+    half, hashed = len(scratch) // 2, (first_hashed, hashed_rows)
     pieces, pairs = scratch[:half], scratch[half:]
     word_start = letter_pieces[0x2581]
     at = 0
@@ -307,7 +322,7 @@ def spell_pieces(
     return at
 
 
-@Kernel
+@kernel("uint8[], int64[], int64, int64, int64, out int64[], out int32[]")
 def spell_ngrams(
     text: Buffer, bounds: Buffer, least: int, most: int, buckets: int, counts: Buffer, rows: Buffer
 ) -> int:

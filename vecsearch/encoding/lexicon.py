@@ -1,6 +1,5 @@
 """The words seen so far, each spelled and weighted once."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -8,16 +7,14 @@ from itertools import chain
 import numpy as np
 
 from vecsearch.encoding import kernels
+from vecsearch.encoding.chunks import SLOTS, ChunkTable
 from vecsearch.encoding.pooling import Entries
 from vecsearch.encoding.spelling import own_rows_or, spell
 from vecsearch.encoding.weighting import weigh
 from vecsearch.models.model import Model
 from vecsearch.models.vocabulary import hash_words
-from vecsearch.runtime.arrays import Array, Ints, offsets
+from vecsearch.runtime.arrays import Array, Growing, Ints, offsets
 from vecsearch.text.words import split_lines
-
-_SLOTS = 1 << 21
-_END = bytes([kernels.END_OF_TEXT])
 
 
 @dataclass(frozen=True)
@@ -33,40 +30,18 @@ class Bags:
     hash_starts: Ints
 
 
-class _Growing:
-    """An array that is only appended to, so that views handed out stay valid."""
-
-    def __init__(self, dtype: type, size: int = 0) -> None:
-        self._array: Array = np.zeros(1024, dtype)
-        self.size = size
-
-    def extend(self, values: Array) -> None:
-        end = self.size + len(values)
-        if end > len(self._array):
-            larger = np.empty(4 * end, self._array.dtype)
-            larger[: self.size] = self.values
-            self._array = larger
-        self._array[self.size : end] = values
-        self.size = end
-
-    @property
-    def values(self) -> Array:
-        return self._array[: self.size]
-
-
 class Lexicon:
     """Numbers words, and chunks of words, as entries. Not thread-safe; its `Bags` are."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._starts = _Growing(np.int64, size=1)
-        self._rows = _Growing(np.int32)
-        self._weights = _Growing(np.float32)
-        self._known_words = _Growing(np.int32)
+        self._starts = Growing(np.int64, size=1)
+        self._rows = Growing(np.int32)
+        self._weights = Growing(np.float32)
+        self._known_words = Growing(np.int32)
         self._word_ids: dict[str, int] = {}
-        self._chunk_slots: Array | None = None
-        self._seed = np.uint64(int.from_bytes(os.urandom(8)))  # so collisions can't be crafted
-        self._hashes, self._hash_starts = _Growing(np.uint64), _Growing(np.int64, size=1)
+        self._chunks: ChunkTable | None = None
+        self._hashes, self._hash_starts = Growing(np.uint64), Growing(np.int64, size=1)
         if (pairs := model.arrays.get("pair_rows")) is not None:  # an entry for each comes first
             rows = Entries(np.arange(len(pairs) + 1), pairs, np.ones(len(pairs), np.float32))
             self._append(rows, np.zeros(len(pairs), np.int32))
@@ -74,7 +49,7 @@ class Lexicon:
 
     @property
     def is_full(self) -> bool:
-        return self._known_words.size > _SLOTS // 2 or self._rows.size > 8 * _SLOTS
+        return self._known_words.size > SLOTS // 2 or self._rows.size > 8 * SLOTS
 
     def bag_words(self, texts: Sequence[Sequence[str]], compiled: bool) -> Bags:
         """Texts that are already split into words."""
@@ -89,27 +64,11 @@ class Lexicon:
 
     def bag_texts(self, texts: Sequence[str]) -> Bags:
         """The same from whole texts: a kernel finds the chunks, and only new ones are split."""
-        if self._chunk_slots is None:
-            self._chunk_slots = np.zeros((_SLOTS, 2), np.uint64)
-        text = np.frombuffer(_END.join([*map(str.encode, texts), b""]), np.uint8)
-        most = len(text) // 2 + 1
-        keys, spans = np.empty(most, np.uint64), np.empty((most, 2), np.int32)
-        bounds = np.zeros(len(texts) + 1, np.int64)
-        kernels.find_chunks(
-            text, kernels.ROLES[self._model.whole_runs], self._seed, keys, spans, bounds
-        )
-        keys = keys[: bounds[-1]]
-        ids, fresh = np.empty(len(keys), np.int32), np.empty(len(text) + len(keys), np.uint8)
-
-        def new_chunks(simple: bool, known: int) -> str:
-            size = kernels.intern_chunks(
-                text, keys, spans, simple, self._chunk_slots, known, ids, fresh
-            )
-            return fresh[:size].tobytes().decode()
-
-        words = new_chunks(True, self._known_words.size).split()
+        self._chunks = self._chunks or ChunkTable(kernels.ROLES[self._model.whole_runs])
+        ids, bounds, plain, others = self._chunks.number(texts, self._known_words.size)
+        words = plain.split()
         word_bounds = np.arange(len(words) + 1)
-        if others := new_chunks(False, self._known_words.size + len(words)):
+        if others:
             tokens = np.array(split_lines(others, self._model.whole_runs), object)
             is_break = tokens == "\n"
             breaks = is_break.nonzero()[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vecsearch.encoding import kernels
-from vecsearch.runtime.arrays import Array, Floats, Ints, merged_runs, offsets, ranges, read_only
+from vecsearch.runtime.arrays import Array, Floats, Ints, merged_runs, offsets, ranges
 
 _TERMS_AT_ONCE = 2048
 
@@ -47,8 +47,8 @@ def pool(
     if compiled:
         target = np.empty((0, 0), np.float32) if out is None else out
         arrays = (entries.starts, entries.rows, entries.weights, ids, bounds)
-        numbers = read_only(table.view(np.int16) if table.dtype == np.float16 else table)
-        kernels.pool(numbers, *arrays, normalize, target, lengths)
+        numbers = table.view(np.int16) if table.dtype == np.float16 else table
+        kernels.POOL[table.dtype](numbers, *arrays, normalize, target, lengths)
         return lengths
 
     first = entries.starts[ids]

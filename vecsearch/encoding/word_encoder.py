@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from vecsearch.arguments import as_list, check_texts
-from vecsearch.encoding import adapting
+from vecsearch.encoding import adapting, kernels
+from vecsearch.encoding.chunks import CHUNK_KERNELS
 from vecsearch.encoding.encoder import Consume, Encoder
 from vecsearch.encoding.lexicon import Bags, Lexicon
 from vecsearch.encoding.pooling import pool
@@ -36,6 +37,9 @@ class WordEncoder(Encoder):
         self.model = model
         self._lexicon = Lexicon(model)
         self._lock = threads.ForkSafeLock()
+        spelling = {"pieces": [kernels.spell_pieces], "ngrams": [kernels.spell_ngrams]}
+        own = kernels.POOL[model.vectors.dtype], *spelling.get(model.kind, ())
+        self._kernels = *CHUNK_KERNELS, *own
 
     @property
     def name(self) -> str:
@@ -90,7 +94,7 @@ class WordEncoder(Encoder):
         self, texts: Sequence[Text], consume: Consume, *, share: float = 1.0, normalize: bool = True
     ) -> None:
         if share < 1:
-            jit.foresee(sum(map(len, texts)) / share * _SECONDS_PER_CHARACTER)
+            jit.foresee(sum(map(len, texts)) / share * _SECONDS_PER_CHARACTER, *self._kernels)
         self._encode(
             texts, normalize, lambda b: np.empty((b.stop - b.start, self.dim), np.float32), consume
         )
@@ -112,7 +116,9 @@ class WordEncoder(Encoder):
             items = [without_tags(text) if "<" in text else text for text in items]
         sizes = np.fromiter(map(len, items), np.int64, len(items))
         characters = int(sizes.sum()) * (1 if whole else 4)
-        compiled = jit.worth_compiling(_SECONDS_PER_CALL + characters * _SECONDS_PER_CHARACTER)
+        compiled = jit.worth_compiling(
+            _SECONDS_PER_CALL + characters * _SECONDS_PER_CHARACTER, *self._kernels
+        )
 
         def average(job: tuple[Bags, slice]) -> None:
             bags, block = job
@@ -164,7 +170,9 @@ class WordEncoder(Encoder):
 
     def sums(self, texts: Sequence[Sequence[str]]) -> Floats:
         """For lists of words: their vectors before averaging."""
-        compiled = jit.worth_compiling(_SECONDS_PER_CALL + sum(map(len, texts)) * _SECONDS_PER_WORD)
+        compiled = jit.worth_compiling(
+            _SECONDS_PER_CALL + sum(map(len, texts)) * _SECONDS_PER_WORD, *self._kernels
+        )
         bags, out = self._bag(texts, False, compiled), np.empty((len(texts), self.dim), np.float32)
         pool(
             self.model.vectors, bags.entries, *with_pairs(self.model, bags), out, compiled=compiled

@@ -57,7 +57,7 @@ class _Ranked:
         rank = dict(zip(self.values, range(len(self.values)), strict=True))
         dtype = np.min_scalar_type(-len(rank) - 2)  # narrow ranks compare several times faster
         self.by_code = np.array([rank.get(value, -1) for value in values], dtype)
-        self.by_row = self.by_code[codes]
+        self.by_row = self.by_code.take(codes)
 
     def span(self, value: Any) -> tuple[int, int]:
         return bisect_left(self.values, value), bisect_right(self.values, value)
@@ -70,15 +70,17 @@ class _Ranked:
 class Column:
     """Each distinct cell has a code, and is read as a number or a date only once."""
 
-    def __init__(self, values: Sequence[Any]) -> None:
-        self._lists: dict[int, list[Any]] = {}
-        cells = values
+    def __init__(self, values: Sequence[Any], places: Array | None = None) -> None:
+        """With `places`, row i has values[places[i]]."""
+        cells, self._values, self._places = values, list[Any](), places
         if not set(map(type, values)) <= {str, int, float, object}:
-            self._lists = {row: v for row, v in enumerate(values) if isinstance(v, list)}
             cells = list(map(_stand_in, values))
+            self._values = list(values) if _LIST in cells else []
         self._cells = list(dict.fromkeys(cells))
         self._code_of = dict(zip(self._cells, range(len(self._cells)), strict=True))
-        self._codes = np.fromiter(map(self._code_of.__getitem__, cells), np.int32, len(cells))
+        codes = np.fromiter(map(self._code_of.__getitem__, cells), np.int32, len(cells))
+        codes = codes.astype(np.min_scalar_type(-len(self._cells)))
+        self._codes = codes if places is None else codes.take(places)
         self._ranked: dict[Scale, _Ranked] = {}
         self.present: Mask = self._codes != self._code_of.get(MISSING, -1)
 
@@ -165,7 +167,10 @@ class Column:
         written = self._codes_where(lambda cell: cell[:1] == "[" and cell[-1:] == "]")
         parsed = {code: _list_written(self._cells[code]) for code in written}
         rows = np.flatnonzero(self._having(written))
-        lists = self._lists | {
+        listed = np.flatnonzero(self._codes == self._code_of.get(_LIST, -1))
+        places = listed if self._places is None else self._places[listed]
+        lists = {r: self._values[p] for r, p in zip(listed.tolist(), places.tolist(), strict=True)}
+        lists |= {
             row: parsed[code]
             for row, code in zip(rows.tolist(), self._codes[rows].tolist(), strict=True)
         }

@@ -60,16 +60,18 @@ class DocumentVectors:
         positions, places = np.unique([row.position for row in rows], return_inverse=True)
         return snapshot.vectors_at(positions, self.dim)[places]
 
-    def of_new(self, snapshot: Snapshot, positions: Ints, texts: Sequence[str]) -> VectorBlock:
-        """For documents that have just been written."""
+    def of_texts(
+        self, snapshot: Snapshot, positions: Ints, texts: Sequence[str], share: float = 1.0
+    ) -> VectorBlock:
+        """For documents whose texts are at hand. They are a `share` of those that will come."""
         rows = snapshot.vectors_at(positions, self.dim) if self.are_stored else texts
-        return VectorBlock(self._encoder, rows)
+        return VectorBlock(self._encoder, rows, share)
 
     def at(self, snapshot: Snapshot, positions: Ints) -> Iterator[tuple[slice, VectorBlock]]:
         """For any number of ascending positions: some of them at a time, with their vectors."""
         if self.are_stored:
             for some in slices(len(positions), BATCH_ROWS):
-                yield some, self.of_new(snapshot, positions[some], ())
+                yield some, self.of_texts(snapshot, positions[some], ())
             return
         start = 0
         for texts in snapshot.texts_at(positions):

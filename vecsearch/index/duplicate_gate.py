@@ -22,8 +22,6 @@ from vecsearch.results import Match
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Floats, Ints, locate, nonzero_rows, slices
 from vecsearch.runtime.workers import Workers
-from vecsearch.store import keywords
-from vecsearch.store.snapshot import Snapshot
 from vecsearch.text.normalising import copy_key, without_retweet
 from vecsearch.text.words import split_words
 
@@ -154,9 +152,9 @@ def _near_positions(
         return np.concatenate([near, _with_same_vector(passing.scopes, known[block])])
 
     found = [np.empty(0, np.int64), *threads.each(nearest, slices(len(known), 64))]
-    found += [_retweets_of(reader.snapshot, text) for text in bare]
+    found += [_retweets_of(reader, text) for text in bare]
     most = _MOST_WITH_THE_WORDS * reader.documents // max(count, 1)  # so that as many pass
-    found += [_opening_alike(reader.snapshot, message, most) for message in messages]
+    found += [_opening_alike(reader, message, most) for message in messages]
     if len(known) < len(queries):
         found += [part.positions[part.live & ~part.vectors.nonzero] for part in parts]
     near = np.unique(np.concatenate(found))
@@ -174,16 +172,16 @@ def _with_same_vector(scopes: list[Scope], queries: Floats) -> Ints:
     return np.concatenate(found)
 
 
-def _opening_alike(snapshot: Snapshot, message: str, most: int) -> Ints:
+def _opening_alike(reader: RevisionReader, message: str, most: int) -> Ints:
     """Wrapping or a cut can move a stored vector anywhere, but leaves a message's first words."""
     words = [word for word in split_words(message[:200]) if word.isalpha()][:_OPENING_WORDS]
     longest = sorted(words, key=len)[-_WORDS_LOOKED_UP:]
-    return keywords.having_words(snapshot, longest, most=most)
+    return reader.having_words(longest)[:most]
 
 
-def _retweets_of(snapshot: Snapshot, text: str) -> Ints:
+def _retweets_of(reader: RevisionReader, text: str) -> Ints:
     """Their prefix can outweigh the text, so they are looked up by its longest words."""
     words = sorted(set(split_words(text)), key=len)[-_WORDS_LOOKED_UP:]
-    rows = snapshot.rows_at(keywords.having_words(snapshot, words, first_word="rt"))
+    rows = reader.rows_at(reader.having_words(words and ["rt", *words]))
     key = copy_key(text)
     return np.array([row.position for row in rows if copy_key(row.text) == key], np.int64)

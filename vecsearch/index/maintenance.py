@@ -2,11 +2,10 @@
 
 from contextlib import closing
 
+from vecsearch.index.segment_check import segment_problems
 from vecsearch.index.segment_updater import SegmentUpdater
 from vecsearch.index.stored_model import StoredModel
-from vecsearch.index.vector_check import vector_problems
-from vecsearch.runtime.feedback import log
-from vecsearch.store import folder, keywords
+from vecsearch.store import folder
 from vecsearch.store.database import Database
 from vecsearch.store.snapshot import Snapshot
 from vecsearch.store.transaction import Transaction
@@ -14,13 +13,11 @@ from vecsearch.store.transaction import Transaction
 
 def check(database: Database, model: StoredModel, repair: bool) -> list[str]:
     if not (repair or database.is_writable):
-        log.warning("The index is read-only, so its keywords go unchecked.")
         with database.reading() as snapshot:
             return _derived_problems(snapshot, model)
+    # The write lock keeps the files that are being checked from being replaced.
     with database.writing(dry_run=not repair) as transaction:
         problems = _derived_problems(transaction, model)
-        if not keywords.matches_documents(transaction.connection):
-            problems.append("The keyword index and the texts differ.")
         if problems and repair:
             _rebuild(transaction, model)
         return problems
@@ -32,7 +29,7 @@ def _derived_problems(snapshot: Snapshot, model: StoredModel) -> list[str]:
     model.verify(snapshot.state)
     for _ in snapshot.metadata_at(snapshot.positions()):
         pass  # decoding is the check
-    return vector_problems(snapshot, model.vectors(snapshot.state))
+    return segment_problems(snapshot, model.vectors(snapshot.state))
 
 
 def compact(database: Database, model: StoredModel) -> None:
@@ -43,5 +40,4 @@ def compact(database: Database, model: StoredModel) -> None:
 
 def _rebuild(transaction: Transaction, model: StoredModel) -> None:
     with closing(SegmentUpdater(transaction, model.vectors(transaction.state))) as updater:
-        transaction.forget_keywords()
         updater.replace_all()

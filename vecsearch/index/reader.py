@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from vecsearch.documents import Metadata
 from vecsearch.encoding.encoder import Encoder
@@ -9,14 +12,15 @@ from vecsearch.errors import FilterError
 from vecsearch.filters.columns import MISSING, Column, values_of
 from vecsearch.filters.conditions import Filter
 from vecsearch.filters.evaluation import Outcome, evaluate
-from vecsearch.index.postings import Postings
+from vecsearch.filters.groups import name_of
 from vecsearch.index.revision import Part, PassingRows, Revision
+from vecsearch.index.segments import postings_of
+from vecsearch.keywords.bm25 import KeywordQuery, Shelf
+from vecsearch.keywords.terms import query_terms
 from vecsearch.results import Facet
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Floats, Ints, Mask
 from vecsearch.runtime.feedback import excerpt, log
-from vecsearch.search.terms import Term
-from vecsearch.store import keywords
 from vecsearch.store.snapshot import Row, Snapshot
 
 
@@ -45,9 +49,26 @@ class RevisionReader:
         rows = self.snapshot.rows_with(ids)
         return self.vectors_of([rows[id] for id in ids])
 
-    def terms_of(self, query: str) -> list[Term]:
-        postings = Postings(self.snapshot, self.revision)
-        return [postings.term(term) for term, _, _ in keywords.terms_of([query], query=True)]
+    def keywords(self, query: str) -> KeywordQuery:
+        return KeywordQuery(query_terms(query), self._shelves, self.documents)
+
+    def having_words(self, words: Sequence[str]) -> Ints:
+        """The positions of the documents that have all of them."""
+        terms, found = query_terms(" ".join(words)), [np.empty(0, np.int64)]
+        for shelf in self._shelves:
+            rows = shelf.postings.having_all(terms)
+            found.append(shelf.labels[rows[shelf.live[rows]]])
+        return np.sort(np.concatenate(found))
+
+    @property
+    def _shelves(self) -> list[Shelf]:
+        def shelf(part: Part) -> Shelf:
+            read = partial(postings_of, self.snapshot, part.positions, part.live)
+            postings = part.contents.postings or part.read.get("postings", revision.number, read)
+            return Shelf(postings, part.positions, part.live)
+
+        revision = self.revision
+        return revision.own.get("shelves", revision.number, lambda: [*map(shelf, revision.parts)])
 
     def matching(self, where: Filter | None, deleting: bool = False) -> PassingRows:
         parts = self.revision.parts
@@ -98,17 +119,25 @@ class _Table:
         return self.part.live
 
     def column(self, key: str) -> Column:
-        return self.part.columns.get(key, self.snapshot.state.revision, lambda: self._read(key))
+        return self.part.read.get(("column", key), self._revision, lambda: self._read(key))
 
     def id_at(self, row: int) -> str:
         return self.snapshot.rows_at(self.part.positions[row : row + 1])[0].id
 
+    @property
+    def _revision(self) -> int:
+        return self.snapshot.state.revision
+
     def _read(self, key: str) -> Column:
-        values = []
+        """From one standing row of each group that has the same value, or else from them all."""
+        rows, places = np.flatnonzero(self.live), np.zeros(len(self.live), np.int32)
+        if (groups := self.part.contents.groups.get(name_of(key))) is not None:
+            one_of = np.full(int(groups.max()) + 1, -1)
+            one_of[groups[rows[::-1]]] = rows[::-1]  # the first, since they lie closest together
+            rows = np.sort(one_of[one_of >= 0])
+        values = [MISSING]
         with threads.collector_paused():
-            for block in self.snapshot.metadata_at(self.part.positions[self.live]):
+            for block in self.snapshot.metadata_at(self.part.positions[rows]):
                 values += values_of(block, key)
-        if len(values) == len(self.live):
-            return Column(values)
-        found = iter(values)
-        return Column([next(found) if live else MISSING for live in self.live.tolist()])
+        places[rows] = np.arange(1, len(values))
+        return Column(values, places if groups is None else places[one_of].take(groups) * self.live)

@@ -9,13 +9,12 @@ import numpy as np
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.errors import IndexDamagedError, StorageError
 from vecsearch.index.document_vectors import DocumentVectors
-from vecsearch.index.memo import Memo
 from vecsearch.index.reader import RevisionReader
 from vecsearch.index.revision import Part, Revision
+from vecsearch.index.segment_files import Contents, SegmentFile, SegmentFileError
 from vecsearch.index.segments import rebuilt, save
 from vecsearch.index.stored_model import StoredModel
-from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
-from vecsearch.neighbors.vectors import FlatVectors, SearchableVectors
+from vecsearch.neighbors.vectors import FlatVectors
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Floats, Ints, cleared
 from vecsearch.runtime.feedback import log
@@ -31,7 +30,7 @@ class _Superseded(Exception):
 @dataclass(frozen=True)
 class _Opened:
     part: Part
-    file: VectorFile | None  # None if it was rebuilt in memory
+    file: SegmentFile | None  # None if it was rebuilt in memory
 
 
 class RevisionLoader:
@@ -98,10 +97,8 @@ class RevisionLoader:
         source = self._model.vectors(state)
         if old is None or old.encoder is not encoder or old.number > state.revision:
             self.forget()
-        if self._revision and self._revision.layout == state.layout and self._intact():
-            lasting = self._revision.lasting
-        else:
-            self._revision, lasting = None, Memo(20_000)
+        if not (self._revision and self._revision.layout == state.layout and self._intact()):
+            self._revision = None
             self._opened = self._open_segments(snapshot, source)
 
         changed = snapshot.changes()
@@ -116,9 +113,7 @@ class RevisionLoader:
             parts.append(self._loose_part(snapshot, loose, source))
         if sum(np.count_nonzero(part.live) for part in parts) != state.documents:
             raise folder.damaged(self._database.folder, "its list of vector files is incomplete")
-        self._revision = Revision(
-            state.revision, state.layout, encoder, source, parts, changed, loose, lasting
-        )
+        self._revision = Revision(state.revision, state.layout, encoder, source, parts)
         return self._revision
 
     def _loose_part(self, snapshot: Snapshot, loose: list[Row], source: DocumentVectors) -> Part:
@@ -128,29 +123,33 @@ class RevisionLoader:
         known = known | dict(zip(new, source.of(snapshot, new), strict=True))
         self._loose_vectors = {row: known[row] for row in loose}
         vectors = FlatVectors.build(np.array(list(self._loose_vectors.values())))
-        return Part(vectors, np.array([row.position for row in loose]), np.ones(len(loose), bool))
+        return Part(
+            Contents(vectors, None, {}),
+            np.array([row.position for row in loose]),
+            np.ones(len(loose), bool),
+        )
 
     def _open_segments(self, snapshot: Snapshot, source: DocumentVectors) -> dict[str, _Opened]:
-        def attempt(segment: Segment) -> _Opened | VectorFileError:
+        def attempt(segment: Segment) -> _Opened | SegmentFileError:
             old = self._opened.get(segment.name)
             if old and (old.file is None or old.file.is_intact()):
                 return replace(old, part=replace(old.part, live=segment.live))
             path = folder.data_file(self._database.folder, segment.name)
             try:
-                file = VectorFile(path, segment.checksum, len(segment.positions), source.dim)
-            except VectorFileError as error:
+                file = SegmentFile(path, segment.checksum, len(segment.positions), source.dim)
+            except SegmentFileError as error:
                 return error
-            return _Opened(Part(file.vectors, segment.positions, segment.live), file)
+            return _Opened(Part(file.contents, segment.positions, segment.live), file)
 
         segments = snapshot.segments()
         opened = {}
         for segment, result in zip(segments, threads.each(attempt, segments), strict=True):
-            if isinstance(result, VectorFileError):
+            if isinstance(result, SegmentFileError):
                 self._check_still_newest(snapshot, segment.name)
                 log.warning("The FAISS file %s is %s; rebuilding it.", segment.name, result)
-                vectors = rebuilt(snapshot, source, segment)
-                self._try_saving(segment, vectors)
-                result = _Opened(Part(vectors, segment.positions, segment.live), None)
+                contents = rebuilt(snapshot, source, segment)
+                self._try_saving(segment, contents)
+                result = _Opened(Part(contents, segment.positions, segment.live), None)
             opened[segment.name] = result
         return opened
 
@@ -160,13 +159,13 @@ class RevisionLoader:
             if gone or newest.state.model != snapshot.state.model:
                 raise _Superseded
 
-    def _try_saving(self, lost: Segment, vectors: SearchableVectors) -> None:
+    def _try_saving(self, lost: Segment, contents: Contents) -> None:
         """A reader neither waits nor fails for this: the vectors also serve from memory."""
         with suppress(StorageError), self._database.writing(wait=False) as transaction:
             segments = transaction.segments()
             for i, segment in enumerate(segments):
                 if segment.name == lost.name:
-                    saved = save(self._database.folder, vectors, segment.positions)
+                    saved = save(self._database.folder, contents, segment.positions)
                     segments[i] = replace(saved, live=segment.live)
                     transaction.set_segments(segments, keep_changes=True)
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from vecsearch.batches import NO_METADATA, Batch
 from vecsearch.index import segments
 from vecsearch.index.document_vectors import DocumentVectors
-from vecsearch.index.segments import SegmentWriter
+from vecsearch.index.segments import SegmentRows, SegmentWriter
 from vecsearch.runtime.arrays import Ints, cleared, locate, nonzero_rows
 from vecsearch.runtime.feedback import progress
 from vecsearch.store.snapshot import Segment
@@ -30,7 +31,10 @@ class SegmentUpdater:
         self._transaction = transaction
         self._source = source
         self._first_new = transaction.end
-        self._waiting: list[str] = []  # new texts, until the write proves large
+        self._waiting: tuple[list[str], list[str]] = (
+            [],
+            [],
+        )  # until the write proves large
         self._waiting_characters = 0
         self._stream: SegmentWriter | None = None
         self._writers: list[SegmentWriter] = []
@@ -39,19 +43,22 @@ class SegmentUpdater:
         for writer in self._writers:
             writer.close()
 
-    def appended(self, start: int, texts: list[str]) -> None:
+    def appended(self, start: int, batch: Batch) -> None:
+        texts, metadata = batch.ranked_texts, batch.metadata or [NO_METADATA] * len(batch)
         end = start + len(texts)
         if self._stream is None:
-            self._waiting += texts
-            self._waiting_characters += sum(map(len, texts))
+            self._waiting[0].extend(texts)
+            self._waiting[1].extend(metadata)
+            self._waiting_characters += sum(map(len, texts)) + sum(map(len, metadata))
             if self._waiting_characters > _WAITING_CHARACTERS:
-                self._waiting, self._waiting_characters = [], 0  # `finish` reads them back
-            if len(self._waiting) <= segments.EXACT_INDEX_ROWS:
+                self._waiting, self._waiting_characters = ([], []), 0  # `finish` reads them back
+            if len(self._waiting[0]) <= segments.EXACT_INDEX_ROWS:
                 return
             self._stream = self._new_writer(most=None)
-            texts, self._waiting = self._waiting, []
+            (texts, metadata), self._waiting = self._waiting, ([], [])
         positions = np.arange(end - len(texts), end)
-        self._stream.add(positions, self._source.of_new(self._transaction, positions, texts))
+        vectors = self._source.of_texts(self._transaction, positions, texts)
+        self._stream.add(positions, SegmentRows(vectors, texts, metadata))
 
     def finish(self, overwritten: Ints) -> int:
         """Note or fold in this transaction's rows. Returns how many have a zero vector."""
@@ -59,7 +66,7 @@ class SegmentUpdater:
         older = np.sort(overwritten[overwritten < self._first_new])
         written = np.concatenate([older, np.arange(self._first_new, transaction.end)])
 
-        streamed = self._completed(self._stream) if self._stream else []
+        streamed = self._stream.result() if self._stream else []
         first_streamed = streamed[0].positions[0] if streamed else transaction.end
         transaction.mark_changed(np.arange(self._first_new, first_streamed))
 
@@ -99,15 +106,10 @@ class SegmentUpdater:
             return [], positions
         writer = self._new_writer(most=len(positions))
         with progress("Encoding", len(positions)) as advance:
-            for some, block in self._source.at(self._transaction, positions):
-                writer.add(positions[some], block)
-                advance(len(block))
-            return self._completed(writer), writer.blank
-
-    def _completed(self, writer: SegmentWriter) -> list[Segment]:
-        writer.end()
-        self._transaction.index_keywords()  # while the last segment is compressed
-        return writer.result()
+            for some, block in segments.rows_at(self._transaction, self._source, positions):
+                writer.add(some, block)
+                advance(len(some))
+            return writer.result(), writer.blank
 
     def _new_writer(self, most: int | None) -> SegmentWriter:
         folder, documents = self._transaction.connection.folder, self._transaction.state.documents

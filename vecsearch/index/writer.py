@@ -168,7 +168,7 @@ class Writer:
     ) -> WriteReport:
         """With a recipe, the encoder is made from the stored texts, and all are encoded anew."""
         if isinstance(encoding, Recipe):
-            upsert = Upsert(transaction, mode, lambda start, texts: None, None)
+            upsert = Upsert(transaction, mode, lambda start, batch: None, None)
             _store(upsert, intake, batches, None)
             encoder = _make(encoding, transaction)
         else:
@@ -177,7 +177,7 @@ class Writer:
             with self._updating(transaction) as updater:
                 # Encoding while storing would be in vain if the model is then adapted.
                 is_vain = first and not before and encoding.can_adapt and is_needed(first.texts)
-                on_append = (lambda start, texts: None) if is_vain else updater.appended
+                on_append = (lambda start, batch: None) if is_vain else updater.appended
                 encode = DocumentVectors(encoding).encode_to_store
                 upsert = Upsert(transaction, mode, on_append, encode)
                 _store(upsert, intake, batches, encoding)

@@ -144,6 +144,8 @@ def _fits_kernels(model: Model) -> bool:
             merges.shape != (MERGE_SLOTS,)
             or not 0 < model.settings["hashed_rows"] <= len(model.vectors)
             or merges.all()
+            or merges.dtype != np.int64
+            or arrays["letter_pieces"].dtype != np.int32
             or len(arrays["letter_pieces"]) <= ord("▁")
         ):
             return False

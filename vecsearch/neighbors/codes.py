@@ -1,15 +1,18 @@
 """Unit vectors at one byte a dimension."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from vecsearch.neighbors import kernels
+from vecsearch.neighbors import kernels, wide_products
 from vecsearch.runtime import jit
-from vecsearch.runtime.arrays import Array, Floats, read_only, slices
+from vecsearch.runtime.arrays import Array, Floats, slices
 
 CACHED_ROWS = 512  # this many float32 rows stay in a core's own cache
+_SECONDS_PER_ROW, _SECONDS_PER_PRODUCT = 2e-7, 2e-11  # that the kernels save
+_MANY_QUERIES = 8
 
 
 @dataclass(frozen=True)
@@ -49,22 +52,43 @@ class Codes:
         vectors *= self.scales[:, None]
         return vectors
 
-    def scores(self, queries: Floats, rows: Array | None = None) -> Floats:
-        """Inner products with all rows or the given ones, shaped (queries, rows)."""
-        if len(queries) == 1 and jit.is_compiling():
-            return self.scores_of(queries, (np.arange(len(self)) if rows is None else rows)[None])
-        scales = self.scales if rows is None else self.scales[rows]
-        scores = np.empty((len(scales), len(queries)), np.float32)
+    def scores(self, queries: Floats, rows: Array) -> Floats:
+        """Inner products with some rows, shaped (queries, rows)."""
+        if len(queries) == 1 and kernels.row_products.is_ready:
+            return self.scores_of(queries, rows[None])
+        scales = self.scales.take(rows)
+        scores = np.empty((len(queries), len(scales)), np.float32)
         for block in slices(len(scales), CACHED_ROWS):
-            values = self.values[block] if rows is None else self.values.take(rows[block], 0)
-            np.matmul(values.astype(np.float32), queries.T, out=scores[block])
-        return np.multiply(scores.T, scales, order="C")
+            values = self.values.take(rows[block], 0)
+            np.matmul(queries, values.astype(np.float32).T, out=scores[:, block])
+        scores *= scales
+        return scores
+
+    def rough_scorer(self, queries: Floats) -> tuple[Callable[[Array], Floats], Floats | float]:
+        """`scores` as a function of the rows, maybe quicker, and by how much more it can be off."""
+        dim, saved = queries.shape[1], queries.size * len(self) * _SECONDS_PER_PRODUCT
+        is_worth_it = len(queries) >= _MANY_QUERIES and not dim % 4
+        if not (is_worth_it and jit.worth_compiling(saved, wide_products.multiply)):
+            return partial(self.scores, queries), 0.0
+        asked = Codes.empty(*queries.shape)
+        asked.fill(queries.copy())
+        own = asked.values.view(np.uint32), asked.values.sum(axis=1, dtype=np.int32), asked.scales
+
+        def scores(rows: Array) -> Floats:
+            out = np.empty((len(queries), len(rows)), np.float32)
+            wide_products.multiply(self.values.view(np.uint32), rows, *own, out)
+            out *= self.scales.take(rows)
+            return out
+
+        longest_row = 1 + dim**0.5 / 254
+        return scores, longest_row * np.linalg.norm(asked.decode() - queries, axis=1, keepdims=True)
 
     def scores_of(self, queries: Floats, rows: Array) -> Floats:
         """Inner products of each query with its own line of `rows`."""
         scores = np.empty(rows.shape, np.float32)
-        if jit.is_compiling():
-            kernels.row_products(*map(read_only, (self.values, queries, rows)), scores)
+        if jit.worth_compiling(rows.size * _SECONDS_PER_ROW, kernels.row_products):
+            arrays = np.ascontiguousarray(queries), np.ascontiguousarray(rows, np.int64)
+            kernels.row_products(self.values, *arrays, scores)
         elif rows.shape[1] > 4 * CACHED_ROWS:
             lines = zip(queries, rows, strict=True)
             return np.concatenate([self.scores(query[None], line) for query, line in lines])

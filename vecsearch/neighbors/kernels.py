@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from vecsearch.runtime.arrays import Array, Floats
-from vecsearch.runtime.jit import Kernel, helper, reordering_helper
+from vecsearch.runtime.jit import helper, kernel, reordering_helper
 
 SKETCH_BITS = 256
 
 
-@Kernel
+@kernel("float32[][], float32[][][], out uint8[][]")
 def product_codes(vectors: Floats, centroids: Floats, out: Array) -> None:
     """FAISS's four-bit product codes, working across all groups of a vector at once.
 
@@ -41,22 +41,28 @@ def product_codes(vectors: Floats, centroids: Floats, out: Array) -> None:
 @reordering_helper
 def _dot(values: Array, query: Floats) -> Any:
     total = np.float32(0)
-    for d in range(len(query)):
+    for d in range(len(values)):
         total += np.float32(values[d]) * query[d]
     return total
 
 
-@Kernel
+@helper
+def products(values: Array, query: Floats, rows: Array, out: Floats) -> None:
+    """Of a query with some one-byte rows."""
+    # Touching the rows first lets the processor fetch many of them at once.
+    for start in range(0, len(rows), 32):
+        stop = min(start + 32, len(rows))
+        for i in range(start, stop):
+            out[i] = values[rows[i], 0] + values[rows[i], values.shape[1] // 2]
+        for i in range(start, stop):
+            out[i] = _dot(values[rows[i]], query)
+
+
+@kernel("int8[][], float32[][], int64[][], out float32[][]")
 def row_products(values: Array, queries: Floats, rows: Array, out: Floats) -> None:
-    """The product of each query with the one-byte rows on its own line of `rows`."""
+    """Of each query with the rows on its own line of `rows`."""
     for q in range(len(queries)):
-        # Touching the rows first lets the processor fetch many of them at once.
-        for start in range(0, rows.shape[1], 32):
-            stop = min(start + 32, rows.shape[1])
-            for i in range(start, stop):
-                out[q, i] = values[rows[q, i], 0] + values[rows[q, i], values.shape[1] // 2]
-            for i in range(start, stop):
-                out[q, i] = _dot(values[rows[q, i]], queries[q])
+        products(values, queries[q], rows[q], out[q])
 
 
 @helper
@@ -67,6 +73,12 @@ def count_bits(bits: Any) -> Any:
     bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)
     bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
     return (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@helper
+def lowest_bit(bits: Any) -> Any:
+    """Its place."""
+    return count_bits(~bits & (bits - np.uint64(1)))
 
 
 @helper
@@ -91,7 +103,7 @@ def _product(values: Array, one: int, other: int) -> Any:
 
 
 @helper
-def insert(found: Array, scores: Floats, base: int, score: float) -> None:
+def insert(found: Array, scores: Array, base: Any, score: Any) -> None:
     """Into a list that is kept in falling order; its last drops out."""
     place = len(scores) - 1
     while place > 0 and scores[place - 1] < score:
@@ -100,7 +112,10 @@ def insert(found: Array, scores: Floats, base: int, score: float) -> None:
     scores[place], found[place] = score, base
 
 
-@Kernel
+@kernel(
+    "int8[][], float32[], uint64[], uint64[][], int64[], int64[], float64, float64, "
+    "out int64[][], out float32[][]"
+)
 def best_earlier(
     values: Array,
     scales: Floats,

@@ -8,21 +8,22 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
-from vecsearch.neighbors import kernels
+from vecsearch.neighbors import kernels, wide_scan
+from vecsearch.neighbors.bounds import LIKELY_ERROR, ROUNDING, likely_error, unlisted_ceiling
 from vecsearch.neighbors.codes import CACHED_ROWS, Codes
+from vecsearch.neighbors.running_best import RunningBest
 from vecsearch.runtime import jit, threads
 from vecsearch.runtime.arrays import Array, Floats, Mask, nonzero_rows, slices
 
-_ROUNDING = 2e-6  # of a float32 inner product, and of a score as shown
-_LIKELY_ERROR = 3 / 12**0.5  # three standard deviations of one-byte rounding, in scales
 _FEWEST_DIMENSIONS = 20  # with fewer, four-bit codes tell too few rows apart
 _TRAINING_ROWS = 4096
 _FAISS_SECONDS_PER_CODE = 2.5e-6
-_SCAN_ROWS = 1 << 16
+_SCAN_SECONDS_PER_ROW = 7e-10  # that the wide scan saves
+_SCORES_AT_ONCE = 1 << 19
 _CODE_BITS = 4  # for each group of dimensions: what FAISS's fast scan takes
 _TRAINING_ROUNDS = 8
 # Candidates that usually hold the top k in a million rows. They grow slowly with the rows.
-_BASE_DEPTH, _DEPTH_PER_HIT, _DEPTH_GROWTH = 700, 30, 0.4
+_BASE_DEPTH, _DEPTH_PER_HIT, _DEPTH_GROWTH = 400, 25, 0.4
 _DEPTH_ROWS, _FEWEST_DEPTH_ROWS = 1_000_000, 750_000
 _LEAST_DEPTH, _LEAST_DEPTH_PER_HIT = 50, 3  # in any one set
 _FLAT_SPARE_ROWS = 8  # beyond k, which usually shows that the kth has no tie
@@ -31,9 +32,6 @@ _ROWS_PER_CANDIDATE = 16
 _SCANS_PER_READ = 64  # four-bit rows scanned in the time that a one-byte row is read
 _ALLOWED_PER_CANDIDATE = 4
 _SPARE = 1.5  # times the rows that a selection is expected to need
-# Noise is how far scores stray from their trend, over how far the trend falls across the list.
-_LEAST_NOISE, _USUAL_NOISE, _MOST_NOISE = 1.3, 2.0, 4.0
-_NOISE_EFFECT = 0.5  # standard deviations more, for each unit of noise
 
 
 def single_threaded(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -58,11 +56,16 @@ class Selection:
         return np.flatnonzero(self.mask)
 
     @cached_property
+    def bits(self) -> Array:
+        """Padded to whole runs of the wide scan."""
+        packed = np.packbits(self.mask, bitorder="little")
+        return np.pad(packed, (0, -len(packed) % (wide_scan.RUN_ROWS // 8))).view(np.uint64)
+
+    @cached_property
     def parameters(self) -> Any:
         if self.count == len(self.mask):
             return None
-        selector = faiss.IDSelectorBitmap(np.packbits(self.mask, bitorder="little"))
-        return faiss.SearchParameters(sel=selector)
+        return faiss.SearchParameters(sel=faiss.IDSelectorBitmap(self.bits.view(np.uint8)))
 
 
 class Candidates(NamedTuple):
@@ -106,20 +109,10 @@ def _scan_then_select(
 
 
 def _unlisted_ceiling(estimates: Array, scores: Floats, surprise: float) -> Array:
-    """The most that a row beyond the scanned ones is likely to score, for each query.
-
-    The listed rows show how scores follow estimates, and how far they stray. Where they hardly
-    follow, as for a query unlike every row of one template, a great many unlisted rows have
-    almost the chance of the listed ones, and the best of so many strays further.
-    """
-    # All sums come from one product: each call on a long array hands the GIL to another thread.
+    # All means come from one product: each call on a long array hands the GIL to another thread.
     terms = np.array([np.ones(scores.shape), estimates, scores]).transpose(1, 0, 2)
     (_, x, y), (_, xx, xy), (_, _, yy) = (terms @ terms.mT / scores.shape[1]).transpose(1, 2, 0)
-    slope = np.maximum((xy - x * y) / (xx - x * x + 1e-12), 0)
-    stray = np.sqrt(np.maximum(yy - y * y - slope * (xy - x * y), 0))
-    fall = slope * (x - estimates[:, -1])  # from the typical listed row to the last
-    noise = np.minimum(np.maximum(stray / (fall + 1e-12), _LEAST_NOISE), _MOST_NOISE)
-    return y - fall + stray * (surprise + _NOISE_EFFECT * (noise - _USUAL_NOISE))
+    return unlisted_ceiling(x, y, xx, xy, yy, estimates[:, -1], surprise)
 
 
 def _ceiling(lowest: Array, depth: int, allowed: Selection) -> Array:
@@ -161,8 +154,8 @@ class FlatVectors:
     ) -> Candidates:
         depth = min(depth, allowed.count)
         scores, rows = _scan(self.index, queries, depth, allowed)
-        upper = scores + _ROUNDING
-        return Candidates(rows, scores - _ROUNDING, upper, _ceiling(upper[:, -1], depth, allowed))
+        upper = scores + ROUNDING
+        return Candidates(rows, scores - ROUNDING, upper, _ceiling(upper[:, -1], depth, allowed))
 
 
 @dataclass(frozen=True)
@@ -187,7 +180,7 @@ class CompressedVectors:
 
         centroids = faiss.vector_to_array(plain.pq.centroids).reshape(groups, 2**_CODE_BITS, width)
         centroids = np.ascontiguousarray(centroids.transpose(1, 2, 0))
-        compiled = jit.worth_compiling(len(codes) * _FAISS_SECONDS_PER_CODE)
+        compiled = jit.worth_compiling(len(codes) * _FAISS_SECONDS_PER_CODE, kernels.product_codes)
 
         def compress(block: slice) -> Array:
             vectors = _padded(codes[block].decode(), plain.d)
@@ -230,35 +223,48 @@ class CompressedVectors:
             or allowed.count < max(len(self) // _SCANS_PER_READ, _ALLOWED_PER_CANDIDATE * depth)
         ):
             return self._probe_all(queries, depth, allowed, exact)
+        saved = len(self) * len(queries) * _SCAN_SECONDS_PER_ROW
+        if self._packed and jit.worth_compiling(saved, wide_scan.probe):
+            rows, ceiling = np.empty((len(queries), depth), np.int64), np.empty(len(queries))
+            lower, upper = np.empty((2, *rows.shape), np.float32)
+            own = *self._packed, self.codes.values, self.codes.scales, allowed.bits
+            asked = np.ascontiguousarray(_padded(queries, self.index.d))
+            wide_scan.probe(*own, asked, surprise, rows, lower, upper, ceiling)
+            return Candidates(rows, lower, upper, ceiling)
         scan = _scan if allowed.count == len(self) or _fast_scan_can_select() else _scan_then_select
         distances, rows = scan(self.index, _padded(queries, self.index.d), depth, allowed)
         if rows[:, -1].min() < 0:  # too few, or the scan's 16-bit sums can't tell the last apart
             return self._probe_all(queries, depth, allowed, exact)
         scores = self.codes.scores_of(queries, rows)
-        error = self.codes.scales.take(rows) * _LIKELY_ERROR + _ROUNDING
-        ceiling = _unlisted_ceiling(1 - distances / 2, scores, surprise) + _ROUNDING
+        error = likely_error(self.codes.scales.take(rows))
+        ceiling = _unlisted_ceiling(-distances, scores, surprise)
         return Candidates(rows, scores - error, scores + error, ceiling)
+
+    @cached_property
+    def _packed(self) -> tuple[Array, Floats] | None:
+        """FAISS's own memory and its centroids, if they suit the wide scan."""
+        index = self.index
+        if index.bbs != wide_scan.BLOCK_ROWS or index.M % wide_scan.GROUPS_AT_ONCE:
+            return None
+        points = faiss.vector_to_array(index.pq.centroids).reshape(index.M, 2**_CODE_BITS, -1)
+        codes = faiss.rev_swig_ptr(index.codes.data(), index.codes.size())
+        return codes, np.ascontiguousarray(points.mT)
 
     def _probe_all(
         self, queries: Floats, depth: int, allowed: Selection, exact: bool
     ) -> Candidates:
         """Score every allowed row from its one-byte code."""
         worst_case = np.abs(queries).sum(1, keepdims=True) / 2
-        slack = worst_case if exact else np.full_like(worst_case, _LIKELY_ERROR)
-        dense = allowed.count > len(self) // 2
-        uppers, listed = [], []
-        for block in slices(len(self) if dense else allowed.count, _SCAN_ROWS):
-            rows = np.arange(block.start, block.stop) if dense else allowed.rows[block]
-            upper = self.codes[block].scores(queries) if dense else self.codes.scores(queries, rows)
-            upper += slack * self.codes.scales[rows] + _ROUNDING
-            if dense:
-                upper[:, ~allowed.mask[block]] = -np.inf
-            upper, places = _largest(upper, depth)
-            uppers.append(upper)
-            listed.append(rows[places])
-        upper, places = _largest(np.concatenate(uppers, axis=1), depth)
-        rows = np.take_along_axis(np.concatenate(listed, axis=1), places, axis=1)
-        lower = upper - 2 * (slack * self.codes.scales[rows] + _ROUNDING)
+        slack = worst_case if exact else np.full_like(worst_case, LIKELY_ERROR)
+        best, (scores_at, blur) = RunningBest(depth), self.codes.rough_scorer(queries)
+        for block in slices(allowed.count, max(_SCORES_AT_ONCE // max(len(queries), 16), depth)):
+            rows = allowed.rows[block]
+            upper = scores_at(rows)
+            upper += slack * self.codes.scales.take(rows)
+            best.offer(upper, rows)
+        upper, rows = best.result()
+        lower = upper - 2 * slack * self.codes.scales[rows] - blur - ROUNDING
+        upper += blur + ROUNDING
         return Candidates(rows, lower, upper, _ceiling(upper.min(1), depth, allowed))
 
 
@@ -269,12 +275,6 @@ def _group_width(dim: int) -> int:
     """How many dimensions share a code. Short vectors need finer codes to tell rows apart."""
     wanted = 4 if dim > 128 else 2 if dim > 40 else 1
     return max(wanted, -(-dim // 256))  # with more groups, the scan's 16-bit sums would overflow
-
-
-def _largest(scores: Floats, count: int) -> tuple[Floats, Array]:
-    count = min(count, scores.shape[1])
-    places = scores.argpartition(-count, axis=1)[:, -count:]
-    return np.take_along_axis(scores, places, axis=1), places
 
 
 def _padded(vectors: Floats, dim: int) -> Floats:

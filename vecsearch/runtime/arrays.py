@@ -100,3 +100,24 @@ def read_only(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+class Growing:
+    """An array that is only appended to, so that views handed out stay valid."""
+
+    def __init__(self, dtype: type, size: int = 0) -> None:
+        self._array: Array = np.zeros(1024, dtype)
+        self.size = size
+
+    def extend(self, values: Array) -> None:
+        end = self.size + len(values)
+        if end > len(self._array):
+            larger = np.empty(4 * end, self._array.dtype)
+            larger[: self.size] = self.values
+            self._array = larger
+        self._array[self.size : end] = values
+        self.size = end
+
+    @property
+    def values(self) -> Array:
+        return self._array[: self.size]

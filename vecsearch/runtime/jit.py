@@ -1,68 +1,107 @@
-"""Loops that run in Python until numba would pay for itself, and compiled from then on.
+"""Loops that are left to Python or numpy until numba would pay for itself.
 
 Loading numba takes about half a second, and compiling after an install several. A process
-switches once the work it has interpreted, with the work in hand, would cost as much. So it
-never takes more than about twice as long as the better choice would have.
+switches once the work it has done without, with the work in hand, would cost as much. A large job
+waits for the switch. A query never does: its kernels are loaded on another thread.
 """
 
+import atexit
+import gc
 import os
-from collections.abc import Callable
-from functools import cache, cached_property
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from vecsearch.runtime import threads
+
 F = TypeVar("F", bound=Callable[..., Any])
 
-_LOAD_SECONDS = 0.4
-_COMPILE_SECONDS = 3.0
-_interpreted_seconds = 0.0
-_unregistered: list[tuple[Callable[..., Any], set[str] | bool]] = []
+A_MOMENT = 0.05  # seconds; a job that takes less never waits
+_LOAD_SECONDS, _COMPILE_SECONDS = 0.4, 3.0
+_SWITCH_SECONDS = 1e-4
+
+_seconds_without = 0.0
+_unregistered: list[Callable[[], object]] = []
+_loading = threading.RLock()
 
 
-def worth_compiling(seconds: float) -> bool:
-    """Whether to run compiled a job that would take about this long in Python."""
-    global _interpreted_seconds
-    _interpreted_seconds += seconds
-    return _pays(_interpreted_seconds)
+class Kernel:
+    """A function over flat arrays and integers below 2**63."""
+
+    def __init__(
+        self, function: Callable[..., Any], signatures: Sequence[str], needs: Sequence[str]
+    ) -> None:
+        self._function, self._signatures, self._needs = function, signatures, needs
+        self._compiled: Any = None
+        self.is_loaded = self.is_wanted = False
+
+    def __call__(self, *arguments: Any, compiled: bool = True) -> Any:
+        if compiled:
+            return (self._compiled or self.load())(*arguments)
+        # A memoryview yields plain numbers, several times faster than an array's scalars.
+        views = [a.data if isinstance(a, np.ndarray) else a for a in arguments]
+        return self._function(*views)
+
+    @property
+    def is_ready(self) -> bool:
+        return self._compiled is not None
+
+    @cached_property
+    def cost(self) -> float:
+        """The seconds that loading it should take."""
+        from platformdirs import user_cache_path
+
+        source = Path(self._function.__code__.co_filename)
+        name = f"{source.stem}.{self._function.__name__}-*.nbi"
+        shared = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("numba"))
+        own = () if "NUMBA_CACHE_DIR" in os.environ else source.parent.glob(f"__pycache__/{name}")
+        is_cached = any(own) or any(shared.glob(f"{source.parent.name}_*/{name}"))
+        return _LOAD_SECONDS if is_cached else _COMPILE_SECONDS
+
+    def load(self) -> Any:
+        """None if the processor lacks what it needs."""
+        with _loading:
+            if not self.is_loaded:
+                with threads.collector_paused():
+                    self._compiled = self._compile()
+                    _age_all_objects()
+                self.is_loaded = True
+        return self._compiled
+
+    def _compile(self) -> Any:
+        import numba
+
+        if not _processor_features().issuperset(self._needs):
+            return None
+        while _unregistered:
+            _unregistered.pop()()
+        signatures = [tuple(map(_type_of, own.split(","))) for own in self._signatures]
+        try:
+            return numba.njit(signatures, nogil=True, cache=True)(self._function)
+        except RuntimeError:  # no folder is writable, so nothing can be cached
+            return numba.njit(signatures, nogil=True)(self._function)
 
 
-def is_compiling() -> bool:
-    """For a job that gains too little to be a reason for the switch."""
-    return _pays(_interpreted_seconds)
-
-
-def foresee(seconds: float) -> None:
-    """Switch now if work that is sure to come would make us switch later."""
-    if _pays(_interpreted_seconds + seconds):
-        worth_compiling(_COMPILE_SECONDS)
-
-
-def always_compile() -> None:
-    """For a process that will run for long, such as a server."""
-    foresee(_COMPILE_SECONDS)
-
-
-def _pays(seconds: float) -> bool:
-    return seconds >= _COMPILE_SECONDS or (seconds >= _LOAD_SECONDS and _compiled_before())
-
-
-@cache
-def _compiled_before() -> bool:
-    from platformdirs import user_cache_path
-
-    package = Path(__file__).parent.parent
-    places = [
-        (Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("numba")), "encoding_*"),
-        (package, "encoding/__pycache__"),
-    ]
-    return any(any(root.glob(f"{folder}/kernels.pool-*.nbi")) for root, folder in places)
+def kernel(*signatures: str, needs: Sequence[str] = ()) -> Callable[[Callable[..., Any]], Kernel]:
+    """A signature is as "int64, uint8[], out float32[][]". It `needs` features of the processor."""
+    return partial(Kernel, signatures=signatures, needs=needs)
 
 
 def helper(function: F, fastmath: set[str] | bool = False) -> F:
     """Let kernels call a function."""
-    _unregistered.append((function, fastmath))
+
+    def register() -> None:
+        from numba.extending import register_jitable
+
+        register_jitable(fastmath=fastmath)(function)
+
+    before_compiling(register)
     return function
 
 
@@ -71,27 +110,118 @@ def reordering_helper(function: F) -> F:
     return helper(function, {"reassoc"})
 
 
-class Kernel:
-    """A function over flat arrays and integers below 2**63."""
+def before_compiling(register: Callable[[], object]) -> None:
+    _unregistered.append(register)
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
 
-    def __call__(self, *arguments: Any, compiled: bool = True) -> Any:
-        if compiled:
-            return self._compiled(*arguments)
-        # A memoryview yields plain numbers, several times faster than an array's scalars.
-        views = [a.data if isinstance(a, np.ndarray) else a for a in arguments]
-        return self._function(*views)
+def worth_compiling(seconds: float, *kernels: Kernel) -> bool:
+    """Whether to use the kernels for a job that would take about this much longer without."""
+    global _seconds_without
+    if waiting := [own for own in kernels if not own.is_loaded]:
+        _seconds_without += seconds
+        if _pays(_seconds_without, waiting):
+            for own in waiting:
+                own.load() if seconds > A_MOMENT else _Background.load(own)
+    return all(own.is_ready for own in kernels)
 
-    @cached_property
-    def _compiled(self) -> Callable[..., Any]:
-        import numba.extending
 
-        while _unregistered:
-            function, fastmath = _unregistered.pop()
-            numba.extending.register_jitable(fastmath=fastmath)(function)
-        try:
-            return numba.njit(nogil=True, cache=True)(self._function)
-        except RuntimeError:  # no folder is writable, so nothing can be cached
-            return numba.njit(nogil=True)(self._function)
+def foresee(seconds: float, *kernels: Kernel) -> None:
+    """Switch now if work that is sure to come would make us switch later."""
+    if seconds > A_MOMENT and _pays(_seconds_without + seconds, kernels):
+        worth_compiling(seconds, *kernels)
+
+
+def expect_long_run() -> None:
+    """For a server: every kernel that it asks for will pay."""
+    global _seconds_without
+    _seconds_without += _COMPILE_SECONDS
+
+
+def _pays(seconds: float, kernels: Sequence[Kernel]) -> bool:
+    return seconds >= _LOAD_SECONDS and all(seconds >= own.cost for own in kernels)
+
+
+class _Background:
+    """One thread that loads kernels. The process waits for the one in hand before it ends."""
+
+    _lock = threads.ForkSafeLock()
+    _queue: list[Kernel] = []  # noqa: RUF012
+    _thread: threading.Thread | None = None
+
+    @classmethod
+    def load(cls, wanted: Kernel) -> None:
+        with cls._lock:
+            if not wanted.is_wanted:
+                wanted.is_wanted = True
+                cls._queue.append(wanted)
+            if cls._queue and not cls._thread:
+                cls._thread = threading.Thread(target=cls._work, name="vecsearch-jit", daemon=True)
+                cls._thread.start()
+
+    @classmethod
+    def _work(cls) -> None:
+        with _giving_way():
+            while wanted := cls._next():
+                wanted.load()
+
+    @classmethod
+    def _next(cls) -> Kernel | None:
+        with cls._lock:
+            if cls._queue:
+                return cls._queue.pop(0)
+            cls._thread = None
+            return None
+
+    @classmethod
+    def end(cls) -> None:
+        cls._queue.clear()
+        if thread := cls._thread:
+            thread.join()
+
+    @classmethod
+    def after_fork(cls) -> None:
+        global _loading
+        _loading, cls._thread = threading.RLock(), None
+
+
+@contextmanager
+def _giving_way() -> Iterator[None]:
+    """A query lets go of the GIL dozens of times, and would wait 5 ms for it each time."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, _SWITCH_SECONDS))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+
+
+def _age_all_objects() -> None:
+    """numba makes so many that the next collection of young ones would stop all for 50 ms."""
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()  # into the oldest generation
+
+
+def _type_of(written: str) -> Any:
+    from numba import types
+
+    *out, kind = written.split()
+    element = getattr(types, kind.rstrip("[]"))
+    return types.Array(element, kind.count("["), "C", not out) if "[" in kind else element
+
+
+@cache
+def _processor_features() -> set[str]:
+    from numba.core.registry import cpu_target
+
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
+
+
+atexit.register(_Background.end)
+if hasattr(os, "register_at_fork"):  # a child can't finish a load that its parent had begun
+    os.register_at_fork(
+        before=lambda: _loading.acquire(),
+        after_in_parent=lambda: _loading.release(),
+        after_in_child=_Background.after_fork,
+    )

@@ -8,9 +8,9 @@ import numpy as np
 from vecsearch.citations import citation_of
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.encoding.word_encoder import WordEncoder
+from vecsearch.keywords.terms import respell_all, terms_of
 from vecsearch.results import Hit, Snippet
 from vecsearch.runtime.arrays import Floats, unit
-from vecsearch.store.keywords import terms_of
 from vecsearch.text.word_classes import FUNCTION_WORDS
 from vecsearch.text.words import fold, split_words, written_words
 
@@ -51,10 +51,8 @@ def _lines(text: str) -> Iterator[tuple[int, int, list[str]]]:
 
 def _likeness(encoder: Encoder, asked: list[str], words: list[str], by_meaning: bool) -> Floats:
     """What each word adds for each of the query's: their cosine, by the weight of the query's."""
-    stems = {row: term for term, row, _ in terms_of([*asked, *words])}
-    kinds: dict[bytes | str, int] = {}
-    ids = [kinds.setdefault(stems.get(i, w), len(kinds)) for i, w in enumerate([*asked, *words])]
-    likeness = np.equal.outer(ids[len(asked) :], ids[: len(asked)]).astype(np.float32)
+    stems = terms_of([word.strip() for word in respell_all([*asked, *words])])
+    likeness = np.equal.outer(stems[len(asked) :], stems[: len(asked)]).astype(np.float32)
     if not isinstance(encoder, WordEncoder):
         return likeness
     theirs = encoder.word_vectors(asked)

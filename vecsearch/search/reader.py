@@ -6,23 +6,20 @@ from typing import Protocol
 from vecsearch.documents import Metadata
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.filters.conditions import Filter
+from vecsearch.keywords.bm25 import KeywordQuery
 from vecsearch.neighbors.top_k import Scope
 from vecsearch.runtime.arrays import Floats, Ints, Mask
-from vecsearch.search.terms import Term
 from vecsearch.store.snapshot import Row
 
 
 class Matching(Protocol):
     """The documents that pass a filter."""
 
-    is_all: bool
+    masks: list[Mask]  # for each part of the revision, its rows that pass
 
     @property
     def scopes(self) -> list[Scope]:
         """Their vectors."""
-
-    @property
-    def by_position(self) -> Mask: ...
 
 
 class Reader(Protocol):
@@ -49,4 +46,4 @@ class Reader(Protocol):
     def stored_vectors_of(self, ids: Sequence[str]) -> Floats | None:
         """None if the index averages words."""
 
-    def terms_of(self, query: str) -> list[Term]: ...
+    def keywords(self, query: str) -> KeywordQuery: ...

@@ -1,6 +1,7 @@
 """The best documents for each query in each mode, with their exact cosines."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from vecsearch.runtime.arrays import (
     rank_in_group,
     slices,
 )
-from vecsearch.search.bm25 import KeywordQuery
 from vecsearch.search.reader import Reader
 from vecsearch.search.request import SearchRequest
 from vecsearch.store.snapshot import Row
@@ -50,16 +50,20 @@ class Retrieval:
         for group in groups:
             needs_vectors = mode == "hybrid" or self._has_floor
             scan = threads.submit(nearest, group) if needs_vectors else None  # runs meanwhile
-            keywords = [KeywordQuery(self._reader.terms_of(text)) for text in texts[group]]
-            tops = [query.top(pool, self._matches).tolist() for query in keywords]
+            keywords = list(map(self._reader.keywords, texts[group]))
+            tops = [query.top(pool, self._matches.masks) for query in keywords]
             which, positions = scan.result() if scan else (np.empty(0, np.int64),) * 2
             for i, (top, query) in enumerate(zip(tops, queries[group], strict=True)):
                 near = positions[which == i].tolist()
+                known = dict(zip(top[0].tolist(), top[1].tolist(), strict=True))
                 if self._has_floor and len(near) < pool:
-                    top = top[:1]  # only `near` can reach min_score; the best sets the scale
+                    # Only `near` can reach min_score; the best sets the scale.
+                    known = dict(islice(known.items(), 1))
                 elif mode == "keyword":
                     near = []
-                yield self._with_keywords(keywords[i], query, {*top, *near}, depth)
+                if others := list(set(near).difference(known)):
+                    known.update(zip(others, keywords[i].scores(np.array(others)), strict=True))
+                yield self._with_keywords(query, known, depth)
 
     def _nearest(self, queries: Floats, depth: int) -> tuple[Ints, Ints]:
         request, scopes = self._request, self._matches.scopes
@@ -86,9 +90,8 @@ class Retrieval:
             results[query].append(hit)
         return results
 
-    def _with_keywords(
-        self, keywords: KeywordQuery, query: Floats, matched: set[int], depth: int
-    ) -> list[Hit]:
+    def _with_keywords(self, query: Floats, matched: dict[int, float], depth: int) -> list[Hit]:
+        """`matched` has the keyword score at each position."""
         fused = self._request.mode == "hybrid"
         positions = np.array(sorted(matched), np.int64)
         if not len(positions):
@@ -96,7 +99,7 @@ class Retrieval:
         rows = self._reader.rows_at(positions)
         vectors = self._reader.vectors_of(rows)
         cosines = paired_scores(np.broadcast_to(query, vectors.shape), vectors)
-        ranking = keyword_scores = keywords.scores(positions)
+        ranking = keyword_scores = np.array([matched[p] for p in positions.tolist()])
         if fused:
             ranking = fuse(cosines, keyword_scores)
         order = np.argsort(-ranking, kind="stable")

@@ -47,7 +47,7 @@ def serve(
     hosts = [host, *allowed_hosts] if is_local or allowed_hosts else [ANY_HOST]
     app = create_app(index, writable=writable, token=token, allowed_hosts=hosts, rerank=rerank)
     if len(index) > _WORTH_COMPILING:
-        jit.always_compile()  # now, and not in the middle of someone's query
+        jit.expect_long_run()
     index.info()  # opens the vectors
     index.encoder.encode(["warm up"])
     try:

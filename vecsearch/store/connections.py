@@ -34,9 +34,9 @@ def _check_sqlite() -> None:
         raise StorageError(f"{needs}, and this Python has {sqlite3.sqlite_version}; {fix}.")
     with closing(sqlite3.connect(":memory:")) as probe:
         try:
-            probe.execute("SELECT fts5_source_id(), json('1')")
+            probe.execute("SELECT json('1')")
         except sqlite3.OperationalError as error:
-            raise StorageError(f"{needs}, built with FTS5 and JSON ({error}); {fix}.") from error
+            raise StorageError(f"{needs}, built with JSON ({error}); {fix}.") from error
 
 
 class Connection:

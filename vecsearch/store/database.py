@@ -19,7 +19,7 @@ from vecsearch.errors import (
 from vecsearch.index_files import DATABASE
 from vecsearch.runtime.feedback import log
 from vecsearch.runtime.safe_files import sync
-from vecsearch.store import folder, keywords, schema
+from vecsearch.store import folder, schema
 from vecsearch.store.connections import BusyError, Connection, Pool
 from vecsearch.store.snapshot import Snapshot, read_state
 from vecsearch.store.transaction import Transaction
@@ -187,8 +187,6 @@ class Database:
         elif not kinds <= {"table", "index"}:
             raise folder.damaged(self.folder, "its database has triggers or views")
         connection.run("ROLLBACK")
-        if not connection.verified:
-            connection.run(keywords.OPEN_POSTINGS)
         connection.verified = True
         return int(version)
 

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import Any
 
 APPLICATION_ID = 0x76656373  # "vecs"
-TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co So'"
 
 
 def _version_1(db: Any) -> None:
@@ -29,18 +28,9 @@ def _version_1(db: Any) -> None:
             id TEXT NOT NULL UNIQUE,
             metadata TEXT NOT NULL,
             text TEXT NOT NULL,
-            respelled TEXT NOT NULL,
-            searchable TEXT AS (CASE respelled WHEN '' THEN text ELSE respelled END)
+            respelled TEXT NOT NULL
         )
     """)
-    db.execute(f"""
-        CREATE VIRTUAL TABLE keywords USING fts5(
-            searchable, content=documents, content_rowid=position, tokenize="{TOKENIZER}"
-        )
-    """)
-    # A larger buffer and lazier merging make bulk inserts a third faster.
-    for setting in (("hashsize", 32 << 20), ("automerge", 16), ("crisismerge", 64)):
-        db.execute("INSERT INTO keywords(keywords, rank) VALUES (?, ?)", setting)
 
 
 def _version_2(db: Any) -> None:
@@ -50,12 +40,10 @@ def _version_2(db: Any) -> None:
     db.create_table(
         "vectors", {"position": int, "vector": bytes}, pk="position", not_null=["vector"]
     )
-    # A column can't be dropped before SQLite 3.35. This one is computed, and takes no room.
+    # 0.1.0 kept keywords in FTS5. Its column `respelled` stays: dropping it takes SQLite 3.35.
+    db.execute("DROP TABLE IF EXISTS keywords")
     for change in (
-        "documents RENAME COLUMN searchable TO unused",
         "documents ADD COLUMN context TEXT NOT NULL DEFAULT ''",
-        "documents ADD COLUMN searchable TEXT AS (CASE WHEN respelled != '' THEN respelled "
-        "WHEN context != '' THEN context || text ELSE text END)",
         "state ADD COLUMN has_contexts INTEGER NOT NULL DEFAULT 0",
         "state ADD COLUMN is_of_passages INTEGER NOT NULL DEFAULT 0",
         "state ADD COLUMN reading TEXT NOT NULL DEFAULT '{}'",

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -70,6 +71,13 @@ class Segment:
         if gaps.min() < 1 or len(bits) != -(-len(gaps) // 8):
             raise ValueError("positions out of order")
         return cls(name, checksum, gaps.cumsum(), np.unpackbits(bits)[: len(gaps)].view(bool))
+
+
+def decoded(home: Path, metadata: list[str]) -> list[dict[str, Any]]:
+    try:
+        return decode_all(metadata)
+    except (msgspec.DecodeError, TypeError, RecursionError) as error:
+        raise folder.damaged(home, "some metadata is not JSON") from error
 
 
 def as_json(items: Sequence[int] | Sequence[str] | Array) -> str:
@@ -160,17 +168,23 @@ class Snapshot:
 
     def texts_at(self, positions: Array) -> Iterator[list[str]]:
         """The texts as they are ranked, at ascending positions that all exist, in blocks."""
-        for rows in self._blocks(
-            "context || text" if self.state.has_contexts else "text", positions
-        ):
+        for rows in self._blocks(self._ranked_text, positions):
             yield [text for (text,) in rows]
 
+    def texts_and_metadata_at(self, positions: Array) -> Iterator[tuple[list[str], list[str]]]:
+        for rows in self._blocks(f"{self._ranked_text}, metadata", positions):
+            yield [text for text, _ in rows], [metadata for _, metadata in rows]
+
+    @property
+    def _ranked_text(self) -> str:
+        return "context || text" if self.state.has_contexts else "text"
+
     def metadata_of(self, rows: Sequence[Row]) -> list[dict[str, Any]]:
-        return self.decode([row.metadata for row in rows])
+        return decoded(self.connection.folder, [row.metadata for row in rows])
 
     def metadata_at(self, positions: Array) -> Iterator[list[dict[str, Any]]]:
         for rows in self._blocks("metadata", positions):
-            yield self.decode([metadata for (metadata,) in rows])
+            yield decoded(self.connection.folder, [metadata for (metadata,) in rows])
 
     def vectors_at(self, positions: Sequence[int] | Array, dim: int) -> Floats:
         """The stored vectors at ascending positions."""
@@ -190,12 +204,6 @@ class Snapshot:
             own = vectors(positions[start : start + len(rows)]) if vectors else None
             yield Batch(texts, Places("id ", ids), ids, metadata, vectors=own)
             start += len(rows)
-
-    def decode(self, metadata: list[str]) -> list[dict[str, Any]]:
-        try:
-            return decode_all(metadata)
-        except (msgspec.DecodeError, TypeError, RecursionError) as error:
-            raise folder.damaged(self.connection.folder, "some metadata is not JSON") from error
 
     def _select(self, columns: str, positions: Sequence[int] | Array) -> list[Any]:
         sql = f"SELECT {columns} FROM documents WHERE position {IN_LIST} ORDER BY position"
@@ -221,7 +229,7 @@ class Snapshot:
     def problems(self) -> list[str]:
         """What SQLite finds wrong with its own file."""
         found = [message for (message,) in self.connection.run("PRAGMA integrity_check(5)")]
-        # Newer versions also check the keywords, which are derived and have a check of their own.
+        # Newer versions also check format 1's table of keywords, which nothing reads.
         found = [message for message in found if message != "ok" and "FTS5" not in message]
         if not found and self.state.documents != len(self.positions()):
             found.append("the count of documents is wrong")

@@ -1,4 +1,4 @@
-"""Changing the database: rows, their keywords, and the record of what the vectors lack."""
+"""Changing the database: rows, and the record of what the segments lack."""
 
 import os
 import sqlite3
@@ -8,7 +8,7 @@ from dataclasses import astuple, fields
 
 from vecsearch.batches import BATCH_ROWS, NO_METADATA, Batch
 from vecsearch.runtime.arrays import Array, Floats, Ints, slices
-from vecsearch.store import keywords, paths
+from vecsearch.store import paths
 from vecsearch.store.connections import Connection
 from vecsearch.store.snapshot import (
     IN_LIST,
@@ -18,13 +18,6 @@ from vecsearch.store.snapshot import (
     as_json,
     bound_rows,
 )
-from vecsearch.text.keyword_spelling import respell_all
-
-# Each statement makes one FTS5 segment, so they are few and large.
-_KEYWORD_ROWS, _KEYWORD_PASSAGES = 1 << 17, 1 << 11
-# FTS5 only marks a text's words as removed. Dropping them means rewriting all keywords, which
-# a write does if that is quick, or costs about as much as the removing did.
-_PURGED_ALWAYS, _PURGED_FOR_EACH = 5_000, 100  # documents
 
 
 class Transaction(Snapshot):
@@ -32,8 +25,6 @@ class Transaction(Snapshot):
         super().__init__(connection, state)
         self.end = self.last_position() + 1  # the next row's position
         self.removed = 0  # rows that were deleted or overwritten
-        self._stale_keywords = 0  # those of them whose words FTS5 still holds
-        self._keywords_end = self.end
         self._changes_before, self._reading_before = connection.raw.total_changes, state.reading
 
     @classmethod
@@ -43,51 +34,38 @@ class Transaction(Snapshot):
         if old:
             connection.run("DELETE FROM documents")
             connection.run("DELETE FROM paths")
-            transaction.forget_keywords()
             transaction.end, transaction.removed = 1, old.documents
         return transaction
 
     def append(self, ids: Sequence[str], batch: Batch) -> bool:
         """Store at most BATCH_ROWS rows from `end` on. If an id is taken, none, and say False."""
-        texts, names = batch.texts, "id, metadata, text, respelled"
-        columns = [
-            ids,
-            batch.metadata or [NO_METADATA] * len(ids),
-            texts,
-            respell_all(batch.ranked_texts),
-        ]
+        texts, names = batch.texts, "id, metadata, text"
+        columns = [ids, batch.metadata or [NO_METADATA] * len(ids), texts]
         if batch.contexts:
             names, columns = f"{names}, context", [*columns, batch.contexts]
             self.state.has_contexts = True
         rows, values = bound_rows(*columns)
         try:
-            self.connection.run(f"INSERT INTO documents({names}) {rows}", values)
+            self.connection.run(
+                f"INSERT INTO documents({names}, respelled) SELECT *, '' FROM ({rows})", values
+            )
         except sqlite3.IntegrityError:
             return False
         self.end += len(texts)
         self.state.documents += len(texts)
-        if self.end - self._keywords_end >= (
-            _KEYWORD_PASSAGES if batch.contexts else _KEYWORD_ROWS
-        ):
-            self.index_keywords()
         return True
 
     def overwrite(self, positions: list[int], batch: Batch) -> None:
-        stored = {row.position: row.ranked_text for row in self.rows_at(positions)}
-        texts, contexts = batch.ranked_texts, batch.contexts or [""] * len(batch)
-        listed = self._forget([p for p, t in zip(positions, texts, strict=True) if t != stored[p]])
+        contexts = batch.contexts or [""] * len(batch)
         paths.mark_edited(self, paths.ids_at(self, as_json(positions)))
         self.state.has_contexts |= any(contexts)
         metadata = batch.metadata or [NO_METADATA] * len(batch)
-        rows, values = bound_rows(positions, metadata, batch.texts, respell_all(texts), contexts)
-        # A row that keeps its text keeps its spelling, from which its keywords were made.
+        rows, values = bound_rows(positions, metadata, batch.texts, contexts)
         self.connection.run(
-            "UPDATE documents SET metadata = column2, text = column3, context = column5, respelled "
-            "= CASE context || text WHEN column5 || column3 THEN respelled ELSE column4 END "
-            f"FROM ({rows}) WHERE position = column1",
+            "UPDATE documents SET metadata = column2, text = column3, context = column4, "
+            f"respelled = '' FROM ({rows}) WHERE position = column1",
             values,
         )
-        keywords.insert(self.connection, f"position {IN_LIST}", [listed])
         self.mark_changed(positions)
         self.removed += len(positions)
 
@@ -102,7 +80,7 @@ class Transaction(Snapshot):
     def delete(self, positions: Ints) -> None:
         """Delete rows that exist. Nothing may be appended afterwards."""
         for block in slices(len(positions), 16 * BATCH_ROWS):
-            listed = self._forget(positions[block])
+            listed = as_json(positions[block])
             articles = paths.ids_at(self, listed)
             self.connection.run(f"DELETE FROM documents WHERE position {IN_LIST}", [listed])
             self.connection.run(f"DELETE FROM vectors WHERE position {IN_LIST}", [listed])
@@ -110,23 +88,6 @@ class Transaction(Snapshot):
             self.mark_changed(positions[block])
         self.removed += len(positions)
         self.state.documents -= len(positions)
-
-    def _forget(self, positions: Sequence[int] | Array) -> str:
-        self.index_keywords()
-        listed = as_json(positions)
-        keywords.remove(self.connection, f"position {IN_LIST}", [listed])
-        self._stale_keywords += len(positions)
-        return listed
-
-    def forget_keywords(self) -> None:
-        """Empty the keyword index; it is filled again before the commit."""
-        keywords.command(self.connection, "delete-all")
-        self._keywords_end, self._stale_keywords = 1, 0
-
-    def index_keywords(self) -> None:
-        if self._keywords_end < self.end:
-            keywords.insert(self.connection, "position >= ?", [self._keywords_end])
-            self._keywords_end = self.end
 
     def mark_changed(self, positions: Sequence[int] | Array) -> None:
         self.connection.run(
@@ -163,10 +124,6 @@ class Transaction(Snapshot):
         self._changes_before += self.connection.raw.total_changes - before
 
     def commit(self) -> None:
-        self.index_keywords()
-        stale = self._stale_keywords
-        if stale and self.state.documents <= _PURGED_ALWAYS + _PURGED_FOR_EACH * stale:
-            keywords.command(self.connection, "optimize")
         has_changed = self.connection.raw.total_changes != self._changes_before
         if has_changed or not self.state.revision or self.state.reading != self._reading_before:
             self.state.revision += 1

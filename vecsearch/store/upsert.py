@@ -21,7 +21,7 @@ from vecsearch.store.transaction import Transaction
 # For an id that is stored: refuse other content, change what is given, or replace the whole.
 # Mirroring replaces, and deletes the other ids.
 WriteMode = Literal["add", "update", "replace", "mirror"]
-OnAppend = Callable[[int, list[str]], None]  # the first position, and the texts from there on
+OnAppend = Callable[[int, Batch], None]  # the first position, and the rows from there on
 
 
 class _Appended(NamedTuple):
@@ -137,7 +137,7 @@ class Upsert:
         self._appended.append(_Appended(start, batch.places, numbered))
         self.report.added += len(batch)
         self._store_vectors(range(start, start + len(batch)), batch)
-        self._on_append(start, batch.ranked_texts)
+        self._on_append(start, batch)
         return True
 
     def _store_vectors(self, positions: Sequence[int], batch: Batch) -> None:

@@ -1,20 +1,23 @@
-"""Verifying the vectors against the texts."""
+"""Verifying the segments against the rows."""
 
 import numpy as np
 
 from vecsearch.errors import IndexDamagedError
+from vecsearch.filters.groups import GroupsBuilder
 from vecsearch.index.document_vectors import DocumentVectors
-from vecsearch.neighbors.vector_files import VectorFile, VectorFileError
+from vecsearch.index.segment_files import Contents, SegmentFile, SegmentFileError
+from vecsearch.index.segments import standing_rows
+from vecsearch.keywords.postings import PostingsBuilder
 from vecsearch.neighbors.vectors import SearchableVectors
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import Advance, counted, progress
 from vecsearch.store import folder
-from vecsearch.store.snapshot import Snapshot
+from vecsearch.store.snapshot import Snapshot, decoded
 
 _TOLERANCE = 0.5 / 127 + 1e-4  # of one-byte rounding, as a share of the largest dimension
 
 
-def vector_problems(snapshot: Snapshot, source: DocumentVectors) -> list[str]:
+def segment_problems(snapshot: Snapshot, source: DocumentVectors) -> list[str]:
     try:
         home = snapshot.connection.folder
         files = [(s, folder.data_file(home, s.name)) for s in snapshot.segments()]
@@ -31,14 +34,18 @@ def vector_problems(snapshot: Snapshot, source: DocumentVectors) -> list[str]:
             rows = np.flatnonzero(segment.live & ~np.isin(segment.positions, changed))
             covered.append(segment.positions[rows])
             try:
-                file = VectorFile(path, segment.checksum, len(segment.positions), source.dim)
-            except VectorFileError as error:
+                file = SegmentFile(path, segment.checksum, len(segment.positions), source.dim)
+            except SegmentFileError as error:
                 problems.append(f"The FAISS file {segment.name} is {error}.")
                 continue
             rows = rows[np.isin(segment.positions[rows], stored)]
             positions = segment.positions[rows]
-            if wrong := _count_wrong(snapshot, source, file.vectors, rows, positions, advance):
+            if wrong := _count_wrong(
+                snapshot, source, file.contents.vectors, rows, positions, advance
+            ):
                 problems.append(f"{counted(wrong, 'vector')} in {segment.name} and texts differ.")
+            if not _lists_truly(snapshot, file.contents, segment.positions, rows):
+                problems.append(f"The keywords or filters in {segment.name} and the rows differ.")
     if not np.array_equal(np.sort(np.concatenate(covered)), stored):
         problems.append("The vectors don't cover each document exactly once.")
     return problems
@@ -59,3 +66,21 @@ def _count_wrong(
         wrong += int((~(error <= _TOLERANCE * np.abs(expected).max(axis=1))).sum())
         advance(len(block))
     return wrong
+
+
+def _lists_truly(snapshot: Snapshot, stored: Contents, positions: Ints, rows: Ints) -> bool:
+    stands = np.zeros(len(positions), bool)
+    stands[rows] = True
+    postings, groups = PostingsBuilder(), GroupsBuilder()
+    for texts, metadata in standing_rows(snapshot, positions, stands):
+        postings.add(texts)
+        groups.add(decoded(snapshot.connection.folder, metadata))
+    for name, truth in groups.result().items():
+        if (codes := stored.groups.get(name)) is not None:
+            value_of = np.zeros(int(codes.max()) + 1, truth.dtype)
+            value_of[codes[rows]] = truth[rows]
+            if (value_of[codes[rows]] != truth[rows]).any():
+                return False
+    return not stored.postings or np.array_equal(
+        stored.postings.digests()[rows], postings.result().digests()[rows]
+    )

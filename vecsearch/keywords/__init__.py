@@ -1,0 +1,1 @@
+"""Keyword search: terms, postings and BM25."""
