@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,17 +92,26 @@ def command(*arguments: Any) -> Run:
 
 
 def _watch_memory(pid: int) -> list[int]:
-    """A child's ru_maxrss starts from its parent's size, so read its own high-water mark."""
-    peak, status = [0], Path(f"/proc/{pid}/status")
+    """A child's ru_maxrss starts from its parent's size, so read its own high-water mark.
+
+    Those of the processes that it starts are added.
+    """
+    peak, peaks = [0], dict[int, int]()
+
+    def note(own: int) -> None:
+        if (status := Path(f"/proc/{own}/status")).exists():
+            peaks[own] = 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
+        else:
+            peaks[own] = max(peaks.get(own, 0), psutil.Process(own).memory_info().rss)
 
     def watch() -> None:
         with suppress(OSError, IndexError, psutil.Error):
-            while True:
-                if status.exists():
-                    now = 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
-                else:
-                    now = psutil.Process(pid).memory_info().rss
-                peak[0] = max(peak[0], now)
+            for step in count():
+                note(pid)
+                for child in psutil.Process(pid).children() if step % 25 == 24 else ():
+                    with suppress(OSError, IndexError, psutil.Error):
+                        note(child.pid)
+                peak[0] = sum(peaks.values())
                 time.sleep(0.02)
 
     threading.Thread(target=watch, daemon=True).start()

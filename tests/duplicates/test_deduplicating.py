@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 import tracemalloc
 from itertools import permutations
@@ -287,3 +288,22 @@ def test_a_stored_copy_is_found_among_any_number_of_ties(prefix, compressed, req
             [match] = index.add([route.upper()], skip_duplicates=True).skipped
             assert match.of_text == prefix + route
         assert len(index.find_duplicates(routes)) == 120
+
+
+def test_long_texts_are_judged_only_beside_those_with_their_phrases(monkeypatch):
+    texts = made_up_texts(400, length=(2500, 2500))
+    texts += [f"RT @news: {texts[7]} #tags", texts[9].replace(" ", " not ", 1)]
+    judged, hear = [], docket.Docket._hear
+    monkeypatch.setattr(docket.Docket, "_hear", lambda *a: judged.extend(a[1]) or hear(*a))
+    result = deduplicate(texts)
+    assert [(found.position, found.of) for found in result.duplicates] == [(400, 7)]
+    assert sorted(judged) == [400, 401]
+
+
+def test_helper_processes_change_nothing(monkeypatch):
+    texts = [f"{text} #{n % 3}x" for n, text in enumerate(2 * made_up_texts(500, length=(9, 9)))]
+    alone = deduplicate(texts)
+    monkeypatch.setattr(docket, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(docket, "_TASK_PAIRS", 50)
+    assert deduplicate(texts).duplicates == alone.duplicates != []
+    assert multiprocessing.active_children() == []

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 
-from vecsearch.keywords import terms
+from vecsearch.keywords import bm25, terms
 from vecsearch.keywords.bm25 import KeywordQuery, Shelf
 from vecsearch.keywords.postings import COUNT_BITS, MOST_COUNTED, PostingsBuilder
 from vecsearch.runtime import jit
@@ -51,6 +51,7 @@ def test_postings_count_each_rows_terms(compiled, first, second):
 @pytest.mark.parametrize("words_in_a_query", [1, 5, 60])
 @pytest.mark.parametrize("k", [1, 10, 300])
 def test_skipping_rows_changes_nothing(words_in_a_query, k, monkeypatch):
+    monkeypatch.setattr(bm25, "_LONG_SPAN", 100)
     draw = np.random.default_rng(0)
 
     def text(length):

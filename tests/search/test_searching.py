@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import math
 import random
 import sqlite3
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vecsearch import Document, Index, compare, errors
+from vecsearch.duplicates import judge
 from vecsearch.index import segments
 from vecsearch.runtime import jit
 
@@ -383,3 +385,14 @@ def test_facets_count_what_filters_find(tiny, cli):
     assert all(index.count(where={f.key: value}) == n for f in facets for value, n in f.values)
     assert cli.json("facets", "i", "--where", "n=1")[0]["values"] == [[1, 2]]
     assert [d.id for d in index.documents(where={"n": 0}, offset=1, limit=1)] == ["4"]
+
+
+def test_long_hits_are_aligned_only_if_they_share_their_words(index, monkeypatch):
+    words = ["".join(letters) for letters in itertools.product("bdfgklmn", "aiou", repeat=2)]
+    texts = [" ".join([f"{word}{ending}" for word in words] * 5) for ending in "rstv"]
+    index.add([*texts, f"{texts[0]} #tag"])
+    aligned, align = [], judge.Alignment
+    monkeypatch.setattr(judge, "Alignment", lambda *a: aligned.append(a) or align(*a))
+    hits = index.search(texts[0], collapse=True)
+    assert [hit.duplicates for hit in hits] == [1, 0, 0, 0]
+    assert {(a.message, b.message) for a, b, _ in aligned} == {(texts[0], texts[0])}

@@ -161,7 +161,8 @@ def deduplicate_files(
         references = [part for read in references for part in read.by_file(remote=True)]
 
     corpus = Corpus(sources, references, options, workers_for(client), matrix)
-    found = find_duplicates(corpus, options, against is None, survey)
+    with corpus.workers:
+        found = find_duplicates(corpus, options, against is None, survey)
     if reviewed:
         apply_decisions(found, corpus, reviewed)
     result = found.for_caller(corpus)

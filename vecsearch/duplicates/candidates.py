@@ -4,14 +4,17 @@ from typing import Protocol
 
 import numpy as np
 
-from vecsearch.duplicates import vector_candidates
+from vecsearch.duplicates import vector_candidates, word_sketches
 from vecsearch.duplicates.copies import Copies
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.word_candidates import WordCandidates
 from vecsearch.neighbors.join import Pairs
+from vecsearch.runtime import jit
 from vecsearch.runtime.arrays import Mask
 from vecsearch.runtime.workers import Handle
+
+_EXACT_CHARACTERS = 5_000_000  # long texts all have close vectors, and are slow to judge
 
 
 class CandidateFinder(Protocol):
@@ -25,11 +28,19 @@ class CandidateFinder(Protocol):
         """
 
 
+def foresee_finder(corpus: Corpus, options: DedupeOptions) -> None:
+    """After an install, its kernels can be compiled while the copies are being found."""
+    if options.level == "near" and options.guards and corpus.rows > vector_candidates.EXACT_ROWS:
+        jit.compile_apart(*word_sketches.KERNELS)
+
+
 def finder_for(
     corpus: Corpus, copies: Copies, encoder: Handle, options: DedupeOptions
 ) -> CandidateFinder:
     """Near copies share most of their words, which among many rows is far quicker to look for."""
     largest_group = np.unique(copies.groups[copies.order], return_counts=True)[1].max()
-    if options.level == "near" and options.guards and largest_group > vector_candidates.EXACT_ROWS:
+    characters = largest_group * (corpus.characters / corpus.rows)
+    is_large = largest_group > vector_candidates.EXACT_ROWS or characters > _EXACT_CHARACTERS
+    if options.level == "near" and options.guards and is_large:
         return WordCandidates(corpus, copies)
     return vector_candidates.VectorCandidates(corpus, copies, encoder)

@@ -1,28 +1,62 @@
 """The few texts of one search result, grouped with the first that each duplicates."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from vecsearch.duplicates.judge import MATCH, Judge, message_of
+from vecsearch.duplicates.long_texts import LONG
 from vecsearch.duplicates.resolving import TRIED
 from vecsearch.runtime.arrays import Floats, slices
-from vecsearch.text.messages import head_of
-from vecsearch.text.normalising import BLANK, copy_key
+from vecsearch.text.messages import Unwrapped, head_of
+from vecsearch.text.normalising import BLANK, copy_key, rough_key
 
 _TEXTS_AT_ONCE = 16
 _ROUNDING = 1e-5
 
 
-def collapse(texts: Sequence[str], judge: Judge, stored: Floats | None) -> dict[int, list[int]]:
-    """The texts that stay, in order, each with the later ones that repeat it."""
-    by_key: dict[object, list[int]] = {}
-    for number, text in enumerate(texts):
-        key = copy_key(text, judge.options.ignored)
-        by_key.setdefault(number if key == BLANK else key, []).append(number)
-    copies = list(by_key.values())
+class Collapser:
+    """It serves one search, in which the same texts come up again and again."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self._rough, self._precise = (
+            cache(partial(key, ignore=judge.options.ignored)) for key in (rough_key, copy_key)
+        )
+
+    def groups(self, texts: Sequence[str], stored: Floats | None) -> dict[int, list[int]]:
+        """The texts that stay, in order, each with the later ones that repeat it."""
+        by_key: dict[object, list[int]] = {}
+        for number, key in enumerate(self._keys(texts)):
+            by_key.setdefault(key, []).append(number)
+        return _grouped(texts, list(by_key.values()), self.judge, stored)
+
+    def count(self, texts: Sequence[str], stored: Floats | None) -> int:
+        """How many of the other texts repeat the first."""
+        first, *keys = self._keys(texts)
+        others = np.array([number for number, key in enumerate(keys, 1) if key != first], np.int64)
+        if not len(others):
+            return len(keys)
+        verdicts = self.judge.verdicts(
+            list(texts), others, 0 * others, self.judge.threshold, stored
+        )
+        return len(keys) - int((verdicts.labels != MATCH).sum())
+
+    def _keys(self, texts: Sequence[str]) -> list[object]:
+        """Equal for normalised copies. A text with none, as a blank one, gets its number."""
+        counts = Counter(map(self._rough, texts))
+        keys = (self._precise(text) if counts[self._rough(text)] > 1 else BLANK for text in texts)
+        return [number if key == BLANK else key for number, key in enumerate(keys)]
+
+
+def _grouped(
+    texts: Sequence[str], copies: list[list[int]], judge: Judge, stored: Floats | None
+) -> dict[int, list[int]]:
     distinct = [texts[first] for first, *_ in copies]
-    messages = [message_of(text, judge.options) for text in distinct]
+    # Wrapping hardly moves a long text's vector.
+    messages = [message_of(t, judge.options) if len(t) < LONG else Unwrapped(t) for t in distinct]
     if stored is None:
         vectors = judge.encoder.encode([text.message for text in messages])
     else:
@@ -52,15 +86,3 @@ def collapse(texts: Sequence[str], judge: Judge, stored: Floats | None) -> dict[
                     stays[text] = False
                     copies[kept] += copies[text]
     return {first: others for (first, *others), kept in zip(copies, stays, strict=True) if kept}
-
-
-def count_copies(texts: Sequence[str], judge: Judge, stored: Floats | None) -> int:
-    """How many of the other texts repeat the first."""
-    first, *keys = (copy_key(text, judge.options.ignored) for text in texts)
-    if first == BLANK:
-        return 0
-    others = np.array([number for number, key in enumerate(keys, 1) if key != first], np.int64)
-    if not len(others):
-        return len(keys)
-    verdicts = judge.verdicts(list(texts), others, 0 * others, judge.threshold, stored)
-    return len(keys) - int((verdicts.labels != MATCH).sum())

@@ -8,12 +8,13 @@ from xxhash import xxh3_128_digest
 
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.options import DedupeOptions
-from vecsearch.duplicates.shards import Shard, hashes, texts_at
-from vecsearch.runtime.arrays import Array, Ints, Mask, slices
+from vecsearch.duplicates.shards import Shard, hashes, rows_at_once, texts_at
+from vecsearch.runtime.arrays import Array, Ints, Mask, locate, slices
 from vecsearch.text.messages import seems_cut_off
 from vecsearch.text.normalising import BLANK, copy_key, rough_key
 
-_HASHED_AT_ONCE = 1 << 16
+_HASHED_AT_ONCE = 1 << 15
+_WORTH_PROCESSES = 25_000_000  # characters
 
 
 class Copies(NamedTuple):
@@ -27,8 +28,15 @@ class Copies(NamedTuple):
 def find_copies(corpus: Corpus, keep: str) -> Copies:
     """A quick hash of every row shows the few that need the precise one."""
     workers = corpus.workers
-    tasks = [workers.defer(_glance, shard, corpus.options) for shard in corpus.shards]
-    rough, groups, is_cut, priority = map(np.concatenate, zip(*workers.gather(tasks), strict=True))
+    size = rows_at_once(_HASHED_AT_ONCE, corpus.rows, corpus.characters)
+    blocks = [np.arange(b.start, b.stop) for b in slices(corpus.rows, size)]
+    pieces = [piece for rows in blocks for piece in corpus.on_rows(texts_at, rows)]
+    tasks = [workers.defer(_glance, piece, corpus.options) for piece in pieces]
+    glances = workers.gather_apart(tasks, corpus.characters > _WORTH_PROCESSES)
+    rough, is_cut = map(np.concatenate, zip(*glances, strict=True))
+    tasks = [workers.defer(_columns, shard) for shard in corpus.shards]
+    groups, priority = map(np.concatenate, zip(*workers.gather(tasks), strict=True))
+    del blocks, pieces, glances
 
     own = np.arange(corpus.own_rows)
     if keep == "last":
@@ -37,8 +45,9 @@ def find_copies(corpus: Corpus, keep: str) -> Copies:
         own = np.argsort(is_cut[own] if keep == "whole" else -priority[own], kind="stable")
     preferred = np.concatenate([np.arange(corpus.own_rows, corpus.rows), own])
 
-    _, which, counts = np.unique(rough ^ groups, return_inverse=True, return_counts=True)
-    rows = np.flatnonzero(counts[which] > 1)
+    rough ^= groups
+    ordered = np.sort(rough)
+    rows = np.flatnonzero(locate(ordered[1:][ordered[1:] == ordered[:-1]], rough)[1])
     leader, exact = np.arange(corpus.rows), np.zeros(corpus.rows, np.uint64)
     if len(rows):
         tasks = corpus.on_rows(_fingerprints, rows, corpus.options)
@@ -52,15 +61,16 @@ def find_copies(corpus: Corpus, keep: str) -> Copies:
     return Copies(leader, preferred[leader[preferred] == preferred], exact, groups, is_cut)
 
 
-def _glance(shard: Shard, options: DedupeOptions) -> tuple[Array, Array, Mask, Array]:
-    """Each row's rough hash, group, whether it is cut off, and any priority."""
-    texts, ignore = shard.texts, repeat(options.ignored)
-    rough = np.empty(len(texts), np.uint64)
-    for block in slices(len(texts), _HASHED_AT_ONCE):
-        rough[block] = hashes(list(map(rough_key, texts[block], ignore)))
-    groups = np.concatenate(shard.groups) if shard.groups else np.zeros(len(texts), np.uint64)
-    is_cut = np.fromiter(map(seems_cut_off, texts), bool, len(texts))
-    return rough, groups, is_cut, np.concatenate(shard.priority or [np.empty(0)])
+def _glance(texts: list[str], options: DedupeOptions) -> tuple[Array, Mask]:
+    """Each row's rough hash, and whether it is cut off."""
+    rough = hashes(list(map(rough_key, texts, repeat(options.ignored))))
+    return rough, np.fromiter(map(seems_cut_off, texts), bool, len(texts))
+
+
+def _columns(shard: Shard) -> tuple[Array, Array]:
+    """Each row's group, and any priority."""
+    groups = np.concatenate(shard.groups) if shard.groups else np.zeros(len(shard.texts), np.uint64)
+    return groups, np.concatenate(shard.priority or [np.empty(0)])
 
 
 def _fingerprints(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[Array, Array, Mask]:

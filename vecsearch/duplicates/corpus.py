@@ -40,8 +40,9 @@ class Corpus:
             [workers.defer(shards.load, workers.share(s), self.options, ref) for s, ref in parts]
         )
         sizes = workers.gather([workers.defer(shards.size, shard) for shard in self.shards])
-        self._starts = offsets(np.array([rows for rows, _ in sizes], np.int64))
-        self.has_columns = any(has_columns for _, has_columns in sizes)
+        self._starts = offsets(np.array([rows for rows, _, _ in sizes], np.int64))
+        self.characters = sum(characters for _, characters, _ in sizes)
+        self.has_columns = any(has_columns for _, _, has_columns in sizes)
         self.rows = int(self._starts[-1])
         self.own_rows = int(self._starts[len(sources)])
         # For each shard, unless words are averaged: no other encoder is quick enough to run twice.

@@ -1,5 +1,6 @@
 """Brings pairs of a corpus's rows before the judge: on the workers, and each pair only once."""
 
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -10,16 +11,18 @@ from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.shards import texts_at
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.neighbors.join import Pairs
-from vecsearch.runtime.arrays import Floats, Ints, locate, slices
+from vecsearch.runtime.arrays import Floats, Ints, locate
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.workers import Handle
 
-_TASK_PAIRS = 40_000
+_TASK_PAIRS, _FEWEST_TASK_PAIRS = 20_000, 2_500
+_WORTH_PROCESSES = 40_000  # pairs
 
 
 class Docket:
-    def __init__(self, corpus: Corpus, encoder: Handle, floor: float) -> None:
+    def __init__(self, corpus: Corpus, encoder: Handle, floor: float, is_light: bool) -> None:
         """`floor` is the lowest threshold that will be asked for."""
+        self._is_light = is_light
         self._corpus = corpus
         self._encoder = encoder
         self._floor = floor
@@ -43,13 +46,24 @@ class Docket:
 
     def _hear(self, left: Ints, right: Ints) -> list[Verdicts]:
         corpus, jobs = self._corpus, []
-        for block in slices(len(left), _TASK_PAIRS):
+        for block in _shrinking_blocks(len(left)):
             rows, places = np.unique(np.stack([left[block], right[block]]), return_inverse=True)
             given = corpus.on_rows(texts_at, rows), corpus.vectors_at(rows)
             shared = self._encoder, corpus.options, self._floor
             jobs.append(corpus.workers.defer(_judged, *given, *places.reshape(2, -1), *shared))
         with progress("Checking pairs"):
-            return corpus.workers.gather(jobs)
+            if not self._is_light:
+                return corpus.workers.gather(jobs)
+            return corpus.workers.gather_apart(jobs, len(left) > _WORTH_PROCESSES)
+
+
+def _shrinking_blocks(total: int) -> Iterator[slice]:
+    """So that the workers end at about the same time."""
+    start = 0
+    while start < total:
+        size = min(max((total - start) // 4, _FEWEST_TASK_PAIRS), _TASK_PAIRS)
+        yield slice(start, start + size)
+        start += size
 
 
 def _judged(

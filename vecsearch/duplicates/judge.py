@@ -13,6 +13,7 @@ import numpy as np
 
 from vecsearch.duplicates import features, fitted, thresholds
 from vecsearch.duplicates.alignment import Alignment
+from vecsearch.duplicates.long_texts import LONG, Vocabularies
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.reasons import difference
 from vecsearch.duplicates.tokens import Tokens
@@ -72,6 +73,7 @@ class Judge:
     def __init__(self, encoder: Encoder, options: DedupeOptions) -> None:
         self.encoder = encoder
         self.options = options
+        self._vocabularies = Vocabularies()
 
     @property
     def threshold(self) -> float:
@@ -102,6 +104,21 @@ class Judge:
 
         The texts' `vectors`, if they are known, stand for those of their messages.
         """
+        if not self.options.guards or max(map(len, texts), default=0) < LONG:
+            return self._verdicts(texts, later, earlier, floor, vectors)
+        sides = (map(texts.__getitem__, side.tolist()) for side in (later, earlier))
+        heard = ~np.fromiter(map(self._vocabularies.are_plainly_apart, *sides), bool, len(later))
+        needed = {*later[heard].tolist(), *earlier[heard].tolist()}
+        texts = [text if row in needed else "" for row, text in enumerate(texts)]
+        found = Verdicts.unlike(np.zeros(len(later)))
+        own = self._verdicts(texts, later[heard], earlier[heard], floor, vectors)
+        for column, values in zip(found, own, strict=True):
+            column[heard] = values
+        return found
+
+    def _verdicts(
+        self, texts: Sequence[str], later: Ints, earlier: Ints, floor: float, vectors: Floats | None
+    ) -> Verdicts:
         with threads.collector_paused():
             messages = [message_of(text, self.options) for text in texts]
             found = Verdicts.unlike(

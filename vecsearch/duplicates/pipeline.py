@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vecsearch.duplicates.candidates import finder_for
+from vecsearch.duplicates.candidates import finder_for, foresee_finder
 from vecsearch.duplicates.copies import Copies, find_copies
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.docket import Docket
@@ -13,8 +13,10 @@ from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.resolving import LISTED, resolve
 from vecsearch.duplicates.results import EXACT, NORMALISED, SEMANTIC, Deduplication, Links
 from vecsearch.encoding.encoder import Encoder
+from vecsearch.encoding.word_encoder import WordEncoder
 
 _COPY_REASONS = np.array(["identical", "the same once normalised"], object)
+_LIGHT_MODEL_BYTES = 1 << 26
 _CODE_ERROR = 0.005  # by which a candidate's score may understate its cosine
 _OTHER_DISTANCES = (1.15, 0.83, 0.55, 0.28, 0.0)  # from 1, as shares of the threshold's
 
@@ -48,13 +50,14 @@ def find_duplicates(
     is_own = np.arange(corpus.rows) < corpus.own_rows
     may_stand_in = ~is_own | among_themselves
 
+    foresee_finder(corpus, options)
     copies = find_copies(corpus, options.keep)
     if options.level == "exact":
         found.dropped = _with_copies(Links.none(), copies, corpus.own_rows, among_themselves)
         return found
     encoder = corpus.prepared(model)
     finder = finder_for(corpus, copies, encoder, options)
-    docket = Docket(corpus, encoder, floor=min([found.threshold, *others]))
+    docket = Docket(corpus, encoder, min([found.threshold, *others]), _is_light(model, options))
     first = finder.pairs(is_own, may_stand_in, found.threshold, LISTED)
     matches, held = resolve(first, finder, docket, found.threshold, may_stand_in)
 
@@ -68,6 +71,12 @@ def find_duplicates(
             dropped = _with_copies(matches, copies, corpus.own_rows, among_themselves)
             found.dropped_at[other] = len(dropped.rows)
     return found
+
+
+def _is_light(model: Encoder, options: DedupeOptions) -> bool:
+    """Whether the judge is quickly sent to another process."""
+    is_small = isinstance(model, WordEncoder) and model.model.vectors.nbytes < _LIGHT_MODEL_BYTES
+    return is_small and not options.rerank
 
 
 def _with_copies(matches: Links, copies: Copies, own_rows: int, among_themselves: bool) -> Links:

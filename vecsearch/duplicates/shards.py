@@ -26,11 +26,14 @@ from vecsearch.text import dates
 from vecsearch.text.numbers import as_number
 from vecsearch.writers.tables import to_json
 
+_SHORT_ROW = 200  # characters
+
 
 @dataclass
 class Shard:
     source: Source
     texts: Sequence[str] = ()
+    characters: int = 0
     places: list[Places] = field(default_factory=list)
     ids: list[str | None] = field(default_factory=list)  # stops at the last row that has one
     metadata: list[bytes] = field(default_factory=list)  # each batch's JSON lines, compressed
@@ -51,6 +54,7 @@ def load(source: Source, options: DedupeOptions, is_reference: bool) -> Shard:
             if batch.ids:
                 shard.ids += [None] * (len(texts) - len(shard.ids)) + batch.ids
             texts += batch.texts
+            shard.characters += sum(map(len, batch.texts))
             shard.places.append(batch.places)
             if batch.vectors is not None:
                 shard.vectors.append(batch.vectors)
@@ -112,9 +116,9 @@ def hashes(texts: Sequence[str]) -> Array:
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
 
 
-def size(shard: Shard) -> tuple[int, bool]:
-    """How many rows it has, and whether any has other columns."""
-    return len(shard.texts), any(shard.metadata)
+def size(shard: Shard) -> tuple[int, int, bool]:
+    """How many rows and characters it has, and whether any row has other columns."""
+    return len(shard.texts), shard.characters, any(shard.metadata)
 
 
 def fitted(encoder: Encoder, shards: list[Shard]) -> Encoder:
@@ -135,7 +139,7 @@ def row_vectors(shard: Shard, encoder: Encoder, options: DedupeOptions) -> Float
 
 
 def texts_at(shard: Shard, rows: Ints) -> list[str]:
-    return [shard.texts[row] for row in rows.tolist()]
+    return list(map(shard.texts.__getitem__, rows.tolist()))
 
 
 class Description(NamedTuple):
@@ -164,3 +168,8 @@ def describe(shard: Shard, rows: Ints) -> list[Description]:
             rows.tolist(), batches.tolist(), starts[batches].tolist(), strict=True
         )
     ]
+
+
+def rows_at_once(most: int, rows: int, characters: int) -> int:
+    """`most` short rows, or fewer long ones."""
+    return max(1, min(most, most * _SHORT_ROW * rows // max(characters, 1)))

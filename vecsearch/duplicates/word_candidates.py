@@ -8,7 +8,7 @@ from vecsearch.duplicates import word_sketches
 from vecsearch.duplicates.copies import Copies
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.options import DedupeOptions
-from vecsearch.duplicates.shards import Shard, texts_at
+from vecsearch.duplicates.shards import Shard, rows_at_once, texts_at
 from vecsearch.neighbors.join import Pairs
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Ints, Mask, rank_in_group, slices
@@ -33,18 +33,25 @@ class WordCandidates:
         ranks = np.argsort(copies.order)
         with progress("Reading words"):
             tasks = corpus.on_rows(_sketch, copies.order[ranks], corpus.options)
-            keys, sketches = zip(*corpus.workers.gather(tasks), strict=True)
+            keys, sketches = map(list, zip(*corpus.workers.gather(tasks), strict=True))
         self._sketches = np.empty((len(ranks), word_sketches.SKETCH_WORDS), np.uint64)
-        self._sketches[ranks] = np.concatenate(sketches)
-        salts = self._groups[ranks].astype(np.uint32)
+        self._sketches[ranks] = np.concatenate(sketches) if sketches[1:] else sketches[0]
+        del sketches
+        salts, ranks = self._groups[ranks].astype(np.uint32), ranks.astype(np.uint32)
 
         def buckets(column: int) -> tuple[Array, Array]:
             """The keys that several rows have, in order, and those rows."""
-            own = np.concatenate([part[:, column] for part in keys]) ^ salts
-            packed = np.sort(own.astype(np.uint64) << 32 | ranks.astype(np.uint64))
+            own = np.concatenate([part.pop(column) for part in keys])
+            seen, packed = (
+                np.zeros(4 << len(own).bit_length(), np.uint8),
+                np.empty(len(own), np.uint64),
+            )
+            packed = packed[: word_sketches.likely_shared(own, salts, ranks, seen, packed)]
+            packed.sort()
             own = (packed >> 32).astype(np.uint32)
-            repeats = own[1:] == own[:-1]
-            is_shared = np.append(repeats, False) | np.append(False, repeats)
+            is_shared = np.zeros(len(own), bool)
+            is_shared[1:] = own[1:] == own[:-1]
+            is_shared[:-1] |= is_shared[1:].copy()
             return own[is_shared], packed[is_shared].astype(np.uint32)
 
         self._buckets = threads.each(buckets, range(word_sketches.KEYS))
@@ -70,8 +77,9 @@ class WordCandidates:
         return Pairs(ranks[listed.nonzero()[0]].astype(np.int64), found[listed], scores[listed])
 
 
-def _sketch(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[Array, Array]:
-    keys = np.empty((len(rows), word_sketches.KEYS), np.uint32)
+def _sketch(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[dict[int, Array], Array]:
+    """Each key's column is an array of its own, to be let go of once it has been used."""
+    keys = {column: np.empty(len(rows), np.uint32) for column in range(word_sketches.KEYS)}
     sketches = np.zeros((len(rows), word_sketches.SKETCH_WORDS), np.uint64)
     common = _common_hashes()
 
@@ -81,9 +89,13 @@ def _sketch(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[Array, Ar
             texts = [without(text, options.ignored) for text in texts]
         texts = [unescaped(without_tags(t)) if "<" in t or "&" in t else t for t in texts]
         words = np.empty(2 * max(map(len, texts)) + 1, np.uint64)
-        word_sketches.sketch_texts(_as_bytes(texts), common, words, keys[block], sketches[block])
+        own = np.empty((len(texts), len(keys)), np.uint32)
+        word_sketches.sketch_texts(_as_bytes(texts), common, words, own, sketches[block])
+        for column, values in keys.items():
+            values[block] = own[:, column]
 
-    threads.each(sketch, slices(len(rows), _TEXTS_AT_ONCE))
+    size = rows_at_once(_TEXTS_AT_ONCE, len(shard.texts), shard.characters)
+    threads.each(sketch, slices(len(rows), size))
     return keys, sketches
 
 

@@ -19,6 +19,7 @@ KEYS = _BANDS + 2  # and one for all its words, and one for its first few
 SKETCH_WORDS = 5  # 256 bits for its words, and 64 for its numbers
 _FIRST_WORDS = 5
 _FEWEST_TELLING_WORDS = 2  # with fewer, the common words count too
+_PLAIN_WORDS = 60  # later ones go by threes, since all long texts have many words in common
 _STEM_BYTES = 5
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _FACTORS = (
@@ -116,6 +117,8 @@ def sketch_texts(text: Array, common: Array, words: Array, keys: Array, sketches
         opening = np.uint64(0)
         for i in range(count):
             word = words[i]
+            if i >= _PLAIN_WORDS:
+                word = _mixed(word + _mixed(words[i - 1] + _mixed(words[i - 2]))) << np.uint64(1)
             bit = word >> np.uint64(8)
             sketches[row, (bit >> np.uint64(6)) & np.uint64(3)] |= np.uint64(1) << (
                 bit & np.uint64(63)
@@ -194,3 +197,23 @@ def best_in_buckets(
         if is_base[rank]:
             bases[count] = rank
             count += 1
+
+
+@kernel("uint32[], uint32[], uint32[], out uint8[], out uint64[]")
+def likely_shared(keys: Array, salts: Array, ranks: Array, seen: Array, out: Array) -> int:
+    """List `key << 32 | rank` for each row whose key another has too, and few others.
+
+    That leaves far fewer to sort. `seen` is zeros, a power of two of them.
+    """
+    mask, count = np.uint64(len(seen) - 1), 0
+    for row in range(len(keys)):
+        slot = np.uint64(keys[row] ^ salts[row]) & mask
+        seen[slot] = min(seen[slot] + 1, 2)
+    for row in range(len(keys)):
+        key = np.uint64(keys[row] ^ salts[row])
+        out[count] = key << np.uint64(32) | np.uint64(ranks[row])
+        count += seen[key & mask] >> 1
+    return count
+
+
+KERNELS = hash_words, sketch_texts, likely_shared, best_in_buckets  # in the order of their use

@@ -64,7 +64,8 @@ class Gate:
             )
         )
         corpus = Corpus([as_source(texts)], [references], options, Workers(), self._vectors)
-        found = find_duplicates(corpus, options, among_themselves=storing)
+        with corpus.workers:
+            found = find_duplicates(corpus, options, among_themselves=storing)
         self._result, self._targets = found.for_caller(corpus), found.dropped.targets
 
     def passing(self) -> Iterator[Batch]:

@@ -27,6 +27,7 @@ from vecsearch.index.stored_model import StoredModel
 from vecsearch.own_vectors import as_matrix
 from vecsearch.readers.source import Source
 from vecsearch.results import WriteReport
+from vecsearch.runtime import jit
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import progress
 from vecsearch.store import paths
@@ -37,6 +38,7 @@ from vecsearch.store.upsert import Upsert, WriteMode
 if TYPE_CHECKING:
     from vecsearch.duplicates.results import Deduplication, StoredDuplicates
 
+_LARGE_SOURCE = 10_000_000  # characters
 _NEW_INDEX_READING = '{"split":"passages"}'  # one of format 1 goes on keeping files whole
 
 
@@ -215,6 +217,8 @@ def _peeked(batches: Iterable[Batch]) -> tuple[Batch | None, Iterator[Batch]]:
 def _store(
     upsert: Upsert, intake: Intake, batches: Iterable[Batch], encoder: Encoder | None
 ) -> None:
+    if intake.source.size_hint > _LARGE_SOURCE:
+        jit.expect_long_run()
     with progress("Storing") as advance:
         for batch in batches:
             if batch.vectors is not None:

@@ -19,6 +19,7 @@ from vecsearch.runtime.arrays import Array, Doubles, Ints, Mask, locate
 _UNIT = 1e6
 _LONGEST_LIST = 1_000  # beyond this k, few rows can be skipped
 _WORTH_THREADS = 100_000  # entries
+_LONG_SPAN = 30_000  # entries
 _LOOKUPS_PER_SEARCH = 32
 _SECONDS_PER_ENTRY = 1.5e-8  # without the kernel
 
@@ -77,7 +78,7 @@ class KeywordQuery:
         def best_of(part: int) -> tuple[Ints, Ints]:
             (shelf, spans), mask = self._parts[part], allowed[part]
             if not can_skip:
-                rows, scores = self._all_rows(shelf.postings, spans, mask, k)
+                rows, scores = self._by_terms(shelf.postings, spans, mask, k)
                 return shelf.labels[rows], scores
             rows, scores = np.zeros((2, k), np.int64)
             arrays = *shelf.postings[2:], mask, spans, self._most
@@ -85,7 +86,7 @@ class KeywordQuery:
             count = best_rows(*arrays, self._slope, stretch, bar, rows, scores)
             return shelf.labels[rows[:count]], scores[:count]
 
-        each: Any = threads.each if self._entries > _WORTH_THREADS else map
+        each: Any = threads.each if can_skip and self._entries > _WORTH_THREADS else map
         labels, scores = map(np.concatenate, zip(*each(best_of, range(len(allowed))), strict=True))
         best = np.lexsort((labels, -scores))[:k]
         return labels[best], scores[best] / _UNIT
@@ -95,23 +96,36 @@ class KeywordQuery:
         for shelf, spans in self._parts:
             rows, found = locate(shelf.labels, labels)
             found &= shelf.live[rows]
-            if len(rows := rows[found]) and len(spans):
-                counts = np.array([shelf.postings.counts_at(a, b, rows) for a, b in spans.tolist()])
-                shares = share_of(counts, shelf.postings.lengths[rows], self._slope)
-                totals[found] = (self._most[:, None] * shares).astype(np.int64).sum(axis=0)
+            totals[found] = self._sum(shelf.postings, spans, rows[found])
         return totals / _UNIT
 
-    def _all_rows(self, postings: Postings, spans: Ints, mask: Mask, k: int) -> tuple[Ints, Ints]:
-        """Rows that include the best k, by scoring every row that has any of the terms."""
+    def _sum(self, postings: Postings, spans: Ints, rows: Ints) -> Ints:
+        """What the last terms, whose spans these are, give some rows."""
+        if not (len(rows) and len(spans)):
+            return np.zeros(len(rows), np.int64)
+        counts = np.array([postings.counts_at(start, stop, rows) for start, stop in spans.tolist()])
+        shares = share_of(counts, postings.lengths[rows], self._slope)
+        return (self._most[-len(spans) :, None] * shares).astype(np.int64).sum(axis=0)
+
+    def _by_terms(self, postings: Postings, spans: Ints, mask: Mask, k: int) -> tuple[Ints, Ints]:
+        """Without the kernel: add up whole terms, until few rows can still be among the best k."""
         totals = np.zeros(len(mask), np.int64)
-        for (start, stop), most in zip(spans.tolist(), self._most, strict=True):
+        for done, (start, stop) in enumerate([*spans.tolist(), (0, 0)]):
+            if stop - start > _LONG_SPAN or done == len(spans):
+                totals *= mask
+                least = _floor(totals, k) - int(self._most[done:].sum())
+                rows = np.flatnonzero(totals >= max(least, 1))
+                is_few = least > 0 and len(rows) * _LOOKUPS_PER_SEARCH < 4 * (stop - start)
+                if is_few or done == len(spans):
+                    break
             entries = postings.entries[start:stop]
             rows = (entries >> COUNT_BITS).astype(np.intp)
             shares = share_of(entries & MOST_COUNTED, postings.lengths.take(rows), self._slope)
-            np.add.at(totals, rows, (most * shares).astype(np.int64))
-        totals *= mask
-        # The best of each of some blocks give a floor. Partitioning is slow among so many ties.
-        block = max(1, len(totals) // (8 * k))
-        tops = np.sort(np.maximum.reduceat(totals, np.arange(0, len(totals), block)))
-        rows = np.flatnonzero(totals >= max(tops[-k:][0], 1))
-        return rows, totals[rows]
+            np.add.at(totals, rows, (self._most[done] * shares).astype(np.int64))
+        return rows, totals[rows] + self._sum(postings, spans[done:], rows)
+
+
+def _floor(totals: Ints, k: int) -> int:
+    """What k rows reach, by the best of some blocks. Partitioning is slow among so many ties."""
+    starts = np.arange(0, len(totals), max(1, len(totals) // (8 * k)))
+    return int(np.sort(np.maximum.reduceat(totals, starts))[-k]) if k <= len(starts) else 0

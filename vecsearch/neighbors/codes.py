@@ -54,7 +54,8 @@ class Codes:
 
     def scores(self, queries: Floats, rows: Array) -> Floats:
         """Inner products with some rows, shaped (queries, rows)."""
-        if len(queries) == 1 and kernels.row_products.is_ready:
+        saved = len(rows) * _SECONDS_PER_ROW
+        if len(queries) == 1 and jit.worth_compiling(saved, kernels.row_products):
             return self.scores_of(queries, rows[None])
         scales = self.scales.take(rows)
         scores = np.empty((len(queries), len(scales)), np.float32)

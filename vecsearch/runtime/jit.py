@@ -8,11 +8,14 @@ waits for the switch. A query never does: its kernels are loaded on another thre
 import atexit
 import gc
 import os
+import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,22 +27,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 A_MOMENT = 0.05  # seconds; a job that takes less never waits
 _LOAD_SECONDS, _COMPILE_SECONDS = 0.4, 3.0
-_SWITCH_SECONDS = 1e-4
 
 _seconds_without = 0.0
 _unregistered: list[Callable[[], object]] = []
 _loading = threading.RLock()
+_KERNELS: dict[str, "Kernel"] = {}
 
 
 class Kernel:
     """A function over flat arrays and integers below 2**63."""
 
-    def __init__(
-        self, function: Callable[..., Any], signatures: Sequence[str], needs: Sequence[str]
-    ) -> None:
-        self._function, self._signatures, self._needs = function, signatures, needs
+    def __init__(self, function: Callable[..., Any], signature: str, needs: Sequence[str]) -> None:
+        self._function, self._signature, self._needs = function, signature, needs
         self._compiled: Any = None
         self.is_loaded = self.is_wanted = False
+        self.maker: subprocess.Popen[bytes] | None = None  # a process that is compiling it
+        self.name = f"{function.__module__} {function.__name__} {signature}"
+        _KERNELS[self.name] = self
 
     def __call__(self, *arguments: Any, compiled: bool = True) -> Any:
         if compiled:
@@ -55,17 +59,21 @@ class Kernel:
     @cached_property
     def cost(self) -> float:
         """The seconds that loading it should take."""
+        return _LOAD_SECONDS if self._is_cached() else _COMPILE_SECONDS
+
+    def _is_cached(self) -> bool:
         from platformdirs import user_cache_path
 
         source = Path(self._function.__code__.co_filename)
-        name = f"{source.stem}.{self._function.__name__}-*.nbi"
+        name = f"{source.stem}.{self._function.__name__}-*.nbc"
         shared = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("numba"))
         own = () if "NUMBA_CACHE_DIR" in os.environ else source.parent.glob(f"__pycache__/{name}")
-        is_cached = any(own) or any(shared.glob(f"{source.parent.name}_*/{name}"))
-        return _LOAD_SECONDS if is_cached else _COMPILE_SECONDS
+        return any(own) or any(shared.glob(f"{source.parent.name}_*/{name}"))
 
     def load(self) -> Any:
         """None if the processor lacks what it needs."""
+        while self.maker and self.maker.poll() is None and not self._is_cached():
+            time.sleep(0.02)
         with _loading:
             if not self.is_loaded:
                 with threads.collector_paused():
@@ -81,16 +89,16 @@ class Kernel:
             return None
         while _unregistered:
             _unregistered.pop()()
-        signatures = [tuple(map(_type_of, own.split(","))) for own in self._signatures]
+        signatures = [tuple(map(_type_of, self._signature.split(",")))]
         try:
             return numba.njit(signatures, nogil=True, cache=True)(self._function)
         except RuntimeError:  # no folder is writable, so nothing can be cached
             return numba.njit(signatures, nogil=True)(self._function)
 
 
-def kernel(*signatures: str, needs: Sequence[str] = ()) -> Callable[[Callable[..., Any]], Kernel]:
+def kernel(signature: str, needs: Sequence[str] = ()) -> Callable[[Callable[..., Any]], Kernel]:
     """A signature is as "int64, uint8[], out float32[][]". It `needs` features of the processor."""
-    return partial(Kernel, signatures=signatures, needs=needs)
+    return partial(Kernel, signature=signature, needs=needs)
 
 
 def helper(function: F, fastmath: set[str] | bool = False) -> F:
@@ -120,6 +128,7 @@ def worth_compiling(seconds: float, *kernels: Kernel) -> bool:
     if waiting := [own for own in kernels if not own.is_loaded]:
         _seconds_without += seconds
         if _pays(_seconds_without, waiting):
+            compile_apart(*waiting, processes=threads.cores() if seconds > A_MOMENT else 1)
             for own in waiting:
                 own.load() if seconds > A_MOMENT else _Background.load(own)
     return all(own.is_ready for own in kernels)
@@ -132,9 +141,33 @@ def foresee(seconds: float, *kernels: Kernel) -> None:
 
 
 def expect_long_run() -> None:
-    """For a server: every kernel that it asks for will pay."""
+    """For a server, or the reader of a large file: every kernel that it asks for will pay."""
     global _seconds_without
     _seconds_without += _COMPILE_SECONDS
+
+
+def compile_apart(*kernels: Kernel, processes: int = 1) -> None:
+    """Have other processes put into numba's cache what it lacks. Here that would hold the GIL."""
+    lacking = [
+        own for own in kernels if own.cost > _LOAD_SECONDS and not (own.maker or own.is_loaded)
+    ]
+    if getattr(sys, "frozen", False):  # its executable is no Python
+        return
+    for first in range(min(processes, len(lacking))):
+        some = lacking[first::processes]
+        code = f"import sys; sys.path[:] = {list(map(str, sys.path))}; import {__name__} as jit; "
+        code += f"jit.load_named({[own.name for own in some]})"
+        with suppress(OSError):
+            quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            maker = subprocess.Popen([sys.executable, "-c", code], **quiet)  # type: ignore[call-overload]
+            for own in some:
+                own.maker = maker
+
+
+def load_named(names: Sequence[str]) -> None:
+    for name in names:
+        import_module(name.split()[0])
+        _KERNELS[name].load()
 
 
 def _pays(seconds: float, kernels: Sequence[Kernel]) -> bool:
@@ -160,7 +193,7 @@ class _Background:
 
     @classmethod
     def _work(cls) -> None:
-        with _giving_way():
+        with threads.giving_way():
             while wanted := cls._next():
                 wanted.load()
 
@@ -175,6 +208,11 @@ class _Background:
     @classmethod
     def end(cls) -> None:
         cls._queue.clear()
+        for own in _KERNELS.values():
+            own.is_loaded |= own.is_wanted  # so that the thread doesn't start on it now
+        for maker in {own.maker for own in _KERNELS.values() if own.maker}:
+            maker.kill()
+            maker.wait()
         if thread := cls._thread:
             thread.join()
 
@@ -182,17 +220,8 @@ class _Background:
     def after_fork(cls) -> None:
         global _loading
         _loading, cls._thread = threading.RLock(), None
-
-
-@contextmanager
-def _giving_way() -> Iterator[None]:
-    """A query lets go of the GIL dozens of times, and would wait 5 ms for it each time."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(min(usual, _SWITCH_SECONDS))
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual)
+        for own in _KERNELS.values():
+            own.maker, own.is_wanted = None, own in cls._queue
 
 
 def _age_all_objects() -> None:

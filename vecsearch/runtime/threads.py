@@ -6,6 +6,7 @@ crash in a forked child; this pool is simply made anew there.
 
 import gc
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -110,6 +111,12 @@ def _pause_collector() -> Callable[[], object]:
     return resume
 
 
+def _switch_sooner() -> Callable[[], object]:
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, 1e-4))
+    return lambda: sys.setswitchinterval(usual)
+
+
 _forks = 0
 
 
@@ -130,6 +137,8 @@ class ForkSafeLock:
 serial_blas = _ProcessWide(_limit_blas)
 # For making many small objects without cycles, which the collector would walk again and again.
 collector_paused = _ProcessWide(_pause_collector)
+# For long work in Python beside threads that need the GIL often, and would wait 5 ms each time.
+giving_way = _ProcessWide(_switch_sooner)
 
 
 def _after_fork() -> None:

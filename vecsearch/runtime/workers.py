@@ -6,11 +6,16 @@ passed to further tasks, so large results never have to come back to the caller.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from operator import call
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from vecsearch.errors import UsageError
 from vecsearch.runtime import threads
 from vecsearch.runtime.extras import require
+
+if TYPE_CHECKING:
+    from vecsearch.runtime.processes import Helpers
 
 Handle = Any
 
@@ -34,7 +39,16 @@ def _evaluate(handle: Handle) -> Any:
 
 
 class Workers:
-    """This process's threads."""
+    """This process's threads. Leaving a `with` block ends any helper processes."""
+
+    _helpers: "Helpers | None" = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._helpers:
+            self._helpers.close()
 
     def share(self, value: Any) -> Handle:
         """A handle for a value that tasks need."""
@@ -51,6 +65,16 @@ class Workers:
     def gather(self, handles: Sequence[Handle]) -> list[Any]:
         """Run tasks side by side, and bring their results here."""
         return threads.each(_evaluate, handles)
+
+    def gather_apart(self, handles: Sequence[Handle], is_long: bool) -> list[Any]:
+        """`gather` for tasks that hold the GIL. If that `is_long`, other processes take some."""
+        if not is_long:
+            return list(map(_evaluate, handles))
+        from vecsearch.runtime.processes import Helpers
+
+        self._helpers = self._helpers or Helpers()
+        calls = (partial(task.function, *map(_evaluate, task.arguments)) for task in handles)
+        return self._helpers.map(call, calls)
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self.gather([self.defer(function, *arguments)])[0]
@@ -77,6 +101,9 @@ class _DaskWorkers(Workers):
     def gather(self, handles: Sequence[Handle]) -> list[Any]:
         with _large_graphs_expected():
             return self._client.gather(self._client.compute(list(handles))) if handles else []
+
+    def gather_apart(self, handles: Sequence[Handle], is_long: bool) -> list[Any]:
+        return self.gather(handles)
 
 
 class _Constant:

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vecsearch.citations import citation_of, context_of, whole_of
+from vecsearch.citations import citation_of, whole_of
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.encoding.word_encoder import WordEncoder
@@ -22,14 +21,15 @@ from vecsearch.search.best_part import scores_by_best_part
 from vecsearch.search.explain import explain
 from vecsearch.search.reader import Reader
 from vecsearch.search.request import Queries, SearchRequest
-from vecsearch.search.retrieval import Retrieval, fuse
+from vecsearch.search.retrieval import Retrieval, fuse, ranked_text
 from vecsearch.tabular import Results
+
+if TYPE_CHECKING:  # a plain query has no need to load the judge
+    from vecsearch.search.folding import Folding
 
 RERANKED = 20
 _RERANK_SHARE_BESIDE_PARTS = 0.3  # by itself, a small transformer ranks passages worse
 _DEEPER = 5
-_FIRST_NEIGHBOURS = 20
-_WRAPPING_EFFECT = 0.1  # on the cosine of two copies, as they are stored
 _FROM_EACH_FILE = 3  # the passages among which a file's best is chosen
 
 
@@ -65,7 +65,7 @@ def _search(reader: Reader, asked: Queries, request: SearchRequest) -> list[list
     if request.explain and isinstance(encoder, WordEncoder):
         for text, hits in zip(texts, results, strict=True):
             for hit in hits:
-                hit.explanation = explain(encoder, text, _ranked_text(hit), hit.score)
+                hit.explanation = explain(encoder, text, ranked_text(hit), hit.score)
     if request.highlight:
         from vecsearch.search.highlighting import highlight
 
@@ -96,29 +96,38 @@ def _ranked(
     documents = reader.documents
     results = []
     for i, found in enumerate(retrieval.best(texts, queries, min(depth, documents))):
+        folding = _folding(reader, request, request.collapse) if request.collapse else None
         reach = depth
         while True:
-            hits = _refined(reader, texts[i], found, request)
+            hits = _refined(reader, texts[i], found, request, folding)
             below_floor = request.mode == "vector" and found and _too_low(found[-1], request)
             if len(hits) >= request.k or len(found) < reach or below_floor:
                 break
             reach *= _DEEPER
             [found] = retrieval.best(texts[i : i + 1], queries[i : i + 1], min(reach, documents))
         results.append(hits[request.offset : request.k])
-        if request.collapse:
-            _count_duplicates(reader, results[-1], request, request.collapse)
+        if folding:
+            folding.count(results[-1])
     return results
+
+
+def _folding(reader: Reader, request: SearchRequest, options: DedupeOptions) -> "Folding":
+    from vecsearch.search.folding import Folding
+
+    return Folding(reader, request, options)
 
 
 def _too_low(hit: Hit, request: SearchRequest) -> bool:
     return request.min_score is not None and hit.score < request.min_score
 
 
-def _refined(reader: Reader, text: str, hits: list[Hit], request: SearchRequest) -> list[Hit]:
+def _refined(
+    reader: Reader, text: str, hits: list[Hit], request: SearchRequest, folding: "Folding | None"
+) -> list[Hit]:
     if request.without is not None or request.min_score is not None:
         hits = [hit for hit in hits if hit.id != request.without and not _too_low(hit, request)]
-    if request.collapse:
-        hits = _collapsed(reader, hits, request.collapse)
+    if folding:
+        hits = folding.folded(hits)
     looked_at = max(request.k + 1, RERANKED)
     is_by_parts = False
     if _looks_at_parts(reader, request) and isinstance(reader.encoder, WordEncoder) and hits:
@@ -148,47 +157,8 @@ def _first_of_each_file(hits: list[Hit], most: int) -> list[Hit]:
     return kept
 
 
-def _ranked_text(hit: Hit) -> str:
-    return context_of(hit.metadata) + hit.text
-
-
-def _collapsed(reader: Reader, hits: list[Hit], options: DedupeOptions) -> list[Hit]:
-    from vecsearch.duplicates.collapsing import collapse
-    from vecsearch.duplicates.judge import Judge
-
-    vectors = reader.stored_vectors_of([hit.id for hit in hits])
-    groups = collapse([hit.text for hit in hits], Judge(reader.encoder, options), vectors)
-    return [replace(hits[first], duplicates=len(others)) for first, others in groups.items()]
-
-
-def _count_duplicates(
-    reader: Reader, hits: list[Hit], request: SearchRequest, options: DedupeOptions
-) -> None:
-    """Among each hit's own neighbours, so that a count doesn't depend on how far a search went."""
-    from vecsearch.duplicates.collapsing import count_copies
-    from vecsearch.duplicates.judge import Judge
-
-    judge, around = Judge(reader.encoder, options), copy(request)
-    around.mode, around.min_score = "vector", judge.threshold - _WRAPPING_EFFECT
-    retrieval, depth = Retrieval(reader, around), _FIRST_NEIGHBOURS
-    while hits:
-        texts, crowded = list(map(_ranked_text, hits)), []
-        stored = reader.stored_vectors_of([hit.id for hit in hits])
-        vectors = reader.encoder.encode(texts) if stored is None else stored
-        for hit, near in zip(hits, retrieval.best(texts, vectors, depth), strict=True):
-            others = [
-                o for o in near if o.id not in (hit.id, request.without) and not _too_low(o, around)
-            ]
-            group = [hit, *others]
-            known = reader.stored_vectors_of([member.id for member in group])
-            count = count_copies([member.text for member in group], judge, known)
-            hit.duplicates = max(hit.duplicates or 0, count)
-            crowded += [hit] * (len(near) == depth and 2 * count > depth)
-        hits, depth = crowded, depth * _DEEPER**2
-
-
 def _reranked(text: str, hits: list[Hit], request: SearchRequest, is_by_parts: bool) -> list[Hit]:
-    opinions = Reranker.load(request.rerank).score(text, list(map(_ranked_text, hits)))
+    opinions = Reranker.load(request.rerank).score(text, list(map(ranked_text, hits)))
     scores = blend(np.array([hit.score for hit in hits]), opinions)
     if is_by_parts:
         own = np.array([hit.hybrid_score for hit in hits])

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from vecsearch.citations import context_of
 from vecsearch.neighbors.top_k import shortlist
 from vecsearch.results import Hit
 from vecsearch.runtime import threads
@@ -114,6 +115,10 @@ class Retrieval:
         metadata = self._reader.metadata_of(rows)
         columns = zip(rows, scores.tolist(), metadata, strict=True)
         return [Hit(row.id, score, row.text, values) for row, score, values in columns]
+
+
+def ranked_text(hit: Hit) -> str:
+    return context_of(hit.metadata) + hit.text
 
 
 def fuse(similarities: Array, keyword_scores: Array) -> Array:

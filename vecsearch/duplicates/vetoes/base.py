@@ -28,6 +28,8 @@ def gaps_with(
 ) -> Iterator[tuple[Gap, list[str], list[str]]]:
     """The gaps that have tokens of these kinds, with those tokens."""
     a, b = pair.a, pair.b
+    if not gaps and len(kinds) == 1 and kinds not in a.kinds and kinds not in b.kinds:
+        return
     for gap in gaps or pair.gaps:
         old = [a.words[i] for i in gap.left if a.kinds[i] in kinds]
         new = [b.words[j] for j in gap.right if b.kinds[j] in kinds]
