@@ -32,7 +32,7 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
 
     how = ", reranked" if rerank else ""
     for name, file, targets in (
-        ("STS-B test, Spearman", "stsb_en_test", (78, 82.5)),
+        ("STS-B test, Spearman", "stsb_en_test", (79, 82.5)),
         ("PIT-2015 dev, average precision", "pit2015_dev", (62, 73)),
     ):
         scores = list(evaluate(data / f"pairs/{file}.tsv", rerank=rerank).scores.values())
@@ -42,7 +42,7 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
         yield Figure("BANKING77, top hit" + how, top_hit(index, asked, rerank), (88.3, 92)[rerank])
     with scratch_index(data / "retrieval/cranfield/docs.tsv") as index:
         for mode in ("hybrid",) if rerank else ("vector", "keyword", "hybrid"):
-            target = (38.5, 41)[rerank] if mode == "hybrid" else None
+            target = (39, 41)[rerank] if mode == "hybrid" else None
             score = cranfield(index, data, mode, rerank)
             yield Figure(f"Cranfield, nDCG@10, {mode}{how}", score, target)
     # The judge was fitted on these two sets, so they only show that the product applies it.
@@ -55,11 +55,11 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
         yield Figure("Near pairs (fitted on), % of copies found", shares["copy"], 75)
         yield Figure("And % of different pairs merged", shares["different"], most=1)
         shares = _merges(data / "pairs/paws_dev.tsv")
-        yield Figure("PAWS, % of different pairs merged", shares["0"], most=4)
+        yield Figure("PAWS, % of different pairs merged", shares["0"], most=2.2)
         for language, least in (("en", 78.8), ("de", 67.3), ("zh", 68)):
             yield Figure(f"STS-B test in an index, {language}", _indexed_sts(data, language), least)
         yield Figure("Quora, % with the duplicate in the top five", _asked_before(data), 88)
-        yield Figure("SMS spam, % right with trained vectors", _spam(data), 97)
+        yield Figure("SMS spam, % right with trained vectors", _spam(data), 97.8)
 
 
 @contextmanager
