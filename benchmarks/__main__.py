@@ -9,6 +9,7 @@ from benchmarks import (
     adapters,
     analysis,
     building,
+    calls,
     deduplicating,
     distilling,
     encoding,
@@ -19,6 +20,7 @@ from benchmarks import (
     scale,
     serving,
     specialists,
+    stalls,
     stress,
     sweep,
 )
@@ -33,6 +35,7 @@ SECTIONS = {
     "keywords": specialists.run_keywords,
     "filtering": querying.run_filters,
     "deduplicating": deduplicating.run,
+    "stalls": stalls.run,
     "passages": passages.run,
     "analysis": analysis.run,
     "serving": serving.run,
@@ -49,6 +52,7 @@ ON_REQUEST = {
     "scale": scale.run,
     "dask": scale.run_dask,
     "sweep": sweep.run,
+    "calls": calls.run,
 }
 
 

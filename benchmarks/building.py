@@ -42,6 +42,12 @@ def table_file(bench: Bench, suffix: str) -> Path:
     return path
 
 
+def table_index(bench: Bench) -> Path:
+    if not (index := bench.work / f"table-index-{bench.size}").exists():
+        vecsearch("build", index, table_file(bench, ".csv"))
+    return index
+
+
 def build_lance(bench: Bench, extras: str) -> tuple[Path, Run]:
     folder = bench.fresh(f"lance-{extras}-{bench.size}")
     return folder, peer("lance_build", peers.model_folder(bench), bench.texts(), folder, extras)

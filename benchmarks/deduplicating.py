@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
         ours = middle(partial(vecsearch, "dedupe", texts, "-o", clean))
         bound(f"Rows dropped of {size:,}", size - len(lines_of(clean)))
         for name, job, speed, memory in (
-            ("MinHash", ("minhash_dedupe",), 0, 0),
+            ("MinHash", ("minhash_dedupe",), 3 * is_large, 2 * is_large),
             ("SemHash", ("semhash_dedupe", model), 20 if is_large else 8, 2 * is_large),
         ):
             theirs = peer(*job, texts, clean)

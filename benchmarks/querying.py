@@ -127,9 +127,7 @@ def _reranked(path: Path, queries: list[str]) -> tuple[float, float]:
 
 
 def run_filters(bench: Bench) -> None:
-    index = bench.work / f"table-index-{bench.size}"
-    if not index.exists():
-        vecsearch("build", index, building.table_file(bench, ".csv"))
+    index = building.table_index(bench)
     model, folder = peers.model_folder(bench), building.lance(bench, "metadata")
     for width in (1, 100, 1000, 5000):
         starts = np.random.default_rng(0).integers(BUCKETS - width, size=900).tolist()
@@ -142,11 +140,13 @@ def run_filters(bench: Bench) -> None:
         work = f"A filter that {100 * width / BUCKETS:g}% pass"
         ratio(work, ours, f"LanceDB (recall {their_recall:.2f})", theirs, "ms", 2)
         bound("Its recall@10", our_recall, least=0.99)
-    for label, where in (("50%", "bucket<5000"), ("0.01%", "bucket=7")):
-        seconds = middle(
-            lambda where=where: vecsearch("query", index, bench.queries[0], "--where", where)
-        ).seconds
-        bound(f"From a new process, {label} passing", seconds, "s")
+
+    def seconds(*options: str) -> float:
+        return middle(lambda: vecsearch("query", index, bench.queries[0], *options), 7).seconds
+
+    for label, where in (("50%", "bucket<5000"), ("0.01%", "bucket=7"), ("0.002%", "user=user7")):
+        work = f"From a new process, {label} passing"
+        ratio(work, seconds("--where", where), "no filter", seconds(), "s", round(1 / 1.5, 2))
 
 
 def _ours_filtered(path: Path, jobs: list[tuple[str, int, int]]) -> tuple[float, float]:

@@ -41,19 +41,19 @@ def recombined(bench: Bench) -> Path:
 def run(bench: Bench) -> None:
     large, clean = recombined(bench), bench.work / "clean.txt"
     jobs = {
-        "Build": (lambda source: vecsearch("build", bench.fresh("scaled"), source), 12),
-        "Dedupe": (lambda source: vecsearch("dedupe", source, "-o", clean), 35),
+        "Build": (lambda source: vecsearch("build", bench.fresh("scaled"), source), 12, 8000),
+        "Dedupe": (lambda source: vecsearch("dedupe", source, "-o", clean), 15, 4000),
     }
-    for name, (job, most) in jobs.items():
+    for name, (job, most, megabytes) in jobs.items():
         small, big = middle(lambda job=job: job(bench.texts())), job(large)
         bound(f"{name} {10 * bench.size:,}", big.seconds, "s")
         bound(f"As a multiple of {bench.size:,}", round(big.seconds / small.seconds, 1), most=most)
-        bound("Its peak memory", big.megabytes, "MB", most=8000)
+        bound("Its peak memory", big.megabytes, "MB", most=megabytes)
     (small, _), (big, found) = (
         isolated(_query, i, bench.queries) for i in (bench.index(), bench.work / "scaled")
     )
     bound(f"One query on {10 * bench.size:,}", big, "ms")
-    bound(f"As a multiple of {bench.size:,}", round(big / small, 1), most=10)
+    bound(f"As a multiple of {bench.size:,}", round(big / small, 1), most=4)
     bound("Its recall@10", found, least=0.99)
     process = middle(lambda: vecsearch("query", bench.work / "scaled", bench.queries[0]))
     bound("From a new process", process.seconds, "s")

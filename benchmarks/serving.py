@@ -21,13 +21,13 @@ from benchmarks.harness import Bench, bound, isolated, ratio
 from benchmarks.querying import ours_on
 
 _CLIENTS = 16
-_TOKEN = os.urandom(8).hex()
+TOKEN = os.urandom(8).hex()
 
 
 def run(bench: Bench) -> None:
     searches = [_request("GET", f"/search?k=10&q={quote(query)}") for query in bench.queries]
     in_process = isolated(ours_on, bench.index(), bench.queries)["one"]
-    with _ours(shutil.copytree(bench.index(), bench.fresh("served"))) as port:
+    with served(shutil.copytree(bench.index(), bench.fresh("served"))) as port:
         each, _ = asyncio.run(_load(port, searches, 10))
         ratio(
             f"A query on {bench.size:,}, as 1 / throughput",
@@ -53,7 +53,7 @@ def run(bench: Bench) -> None:
         each, errors = asyncio.run(_load(port, searches, 60, writes))
         bound("The same for a minute, with a client writing", each, "ms")
         bound("Errors in that minute", errors, most=0)
-    with _ours(bench.index(bench.smaller)) as port:
+    with served(bench.index(bench.smaller)) as port:
         ours, _ = asyncio.run(_load(port, searches, 10))
     ratio(
         f"A query on {bench.smaller:,}",
@@ -86,8 +86,8 @@ def _chroma_inputs(folder: Path, model: Path, queries: list[str]) -> tuple[str, 
     return str(peers.chroma_collection(folder).id), vectors.tolist()
 
 
-def _ours(index: Path) -> Any:
-    return _server(sys.executable, "-m", "vecsearch", "serve", index, "--write", "--token", _TOKEN)
+def served(index: Path) -> Any:
+    return _server(sys.executable, "-m", "vecsearch", "serve", index, "--write", "--token", TOKEN)
 
 
 @contextmanager
@@ -109,7 +109,7 @@ def _server(*arguments: Any) -> Iterator[int]:
 def _request(method: str, target: str, body: Any = None) -> bytes:
     content = b"" if body is None else json.dumps(body).encode()
     head = (
-        f"{method} {target} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {_TOKEN}\r\n"
+        f"{method} {target} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {TOKEN}\r\n"
         f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
     )
     return head.encode() + content

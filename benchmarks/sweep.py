@@ -1,17 +1,16 @@
 """Every command at three sizes, and on inputs unlike the benchmark's. It shows where to look."""
 
-import csv
 import json
-import random
 from pathlib import Path
 
-from benchmarks.harness import Bench, bound, isolated, latency, lines_of, recall, vecsearch
+from benchmarks import unusual_inputs
+from benchmarks.harness import Bench, bound, isolated, latency, recall, vecsearch
 
 
 def run(bench: Bench) -> None:
-    for size in (100, 10_000, bench.size):
+    for size in (100, bench.size // 10, bench.size):
         _commands(bench, f"{size:,}", bench.texts(size), everything=True)
-    for name, path in _unusual_inputs(bench).items():
+    for name, path in unusual_inputs.of_every_kind(bench).items():
         _commands(bench, name, path, everything=False)
 
 
@@ -61,40 +60,3 @@ def _in_process(path: Path, deleting: bool) -> tuple[float, float]:
         if hits
     ]
     return latency(index.search, queries), recall(*zip(*found, strict=True))
-
-
-def _unusual_inputs(bench: Bench) -> dict[str, Path]:
-    texts, draw, size = lines_of(bench.texts()), random.Random(0), bench.size // 5
-
-    def saved(name: str, lines: list[str]) -> Path:
-        (bench.work / name).write_bytes("".join(line + "\n" for line in lines).encode())
-        return bench.work / name
-
-    rows = lines_of(bench.data / "pairs/stsb_zh_test.tsv")[1:]
-    chinese = [sentence for row in rows for sentence in row.split("\t")[:2]]
-    cyrillic = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувшжыз")
-    with (wide := bench.work / "wide.csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["text", *(f"column{n}" for n in range(100))])
-        writer.writerows([text, *range(n, n + 100)] for n, text in enumerate(texts[: size // 2]))
-    return {
-        f"{len(texts) // 200:,} long documents": saved(
-            "long.txt", [" ".join(texts[n : n + 200]) for n in range(0, len(texts), 200)]
-        ),
-        f"{size:,} Chinese": saved(
-            "zh.txt", [draw.choice(chinese)[:12] + draw.choice(chinese)[-12:] for _ in range(size)]
-        ),
-        f"{size:,} Cyrillic": saved(
-            "cyrillic.txt", [text.lower().translate(cyrillic) for text in texts[:size]]
-        ),
-        f"{size // 2:,} with 100 columns": wide,
-        f"{size:,} copies of 200 texts": saved("copies.txt", draw.choices(texts[:200], k=size)),
-        f"{size // 2:,} of one template": saved(
-            "template.txt",
-            [
-                f"Your order of {draw.choice(texts).split()[0]} has shipped from our warehouse "
-                f"and will arrive in {draw.randint(1, 99)} days"
-                for _ in range(size // 2)
-            ],
-        ),
-    }
