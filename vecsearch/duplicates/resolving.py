@@ -6,8 +6,6 @@ It is kept once its TRIED nearest kept rows have all failed to match. So the out
 depend on how work was divided, and deduplicating the result again drops nothing.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from vecsearch.duplicates.candidates import CandidateFinder
@@ -69,10 +67,14 @@ class _Decisions:
         """Decide each query that its pairs allow, in order, so later ones see the outcome."""
         labels = np.where(verdicts.scores >= self._threshold, verdicts.labels, UNLIKE)
         bases, is_match = pairs.bases.data, (labels == MATCH).tobytes()
-        starts = np.flatnonzero(np.diff(pairs.queries, prepend=-1, append=-1))
-        queries = pairs.queries[starts[:-1]].tolist()
+        bounds = np.flatnonzero(np.diff(pairs.queries, prepend=-1, append=-1))
+        starts, stops, queries = bounds[:-1], bounds[1:], pairs.queries[bounds[:-1]]
+        # Most have a short list with no match in it, and stay whatever becomes of the others.
+        is_open = (stops - starts >= LISTED) | np.isin(queries, pairs.queries[labels == MATCH])
+        if may_keep:
+            self.status[queries[~is_open]] = _KEPT
         chosen = []
-        for query, (start, stop) in zip(queries, pairwise(starts.tolist()), strict=True):
+        for query, start, stop in np.array([queries, starts, stops]).T[is_open].tolist():
             standing = [
                 pair for pair in range(start, stop) if self._status[bases[pair]] != _DROPPED
             ]

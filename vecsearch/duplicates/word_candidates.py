@@ -11,7 +11,7 @@ from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.shards import Shard, rows_at_once, texts_at
 from vecsearch.neighbors.join import Pairs
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Ints, Mask, rank_in_group, slices
+from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.text.markup import unescaped, without_tags
 from vecsearch.text.normalising import without
@@ -21,7 +21,7 @@ _TEXTS_AT_ONCE = 1 << 13
 _FROM_EACH_BUCKET = 4
 # Short texts share half their words with many others by chance, so only a row's likest such
 # pair is judged.
-_STRONG, _WEAK_PAIRS = 0.7, 1
+_STRONG = 0.7
 _END = bytes([word_sketches.END_OF_TEXT])
 
 
@@ -34,13 +34,14 @@ class WordCandidates:
         with progress("Reading words"):
             tasks = corpus.on_rows(_sketch, copies.order[ranks], corpus.options)
             keys, sketches = map(list, zip(*corpus.workers.gather(tasks), strict=True))
-        self._sketches = np.empty((len(ranks), word_sketches.SKETCH_WORDS), np.uint64)
-        self._sketches[ranks] = np.concatenate(sketches) if sketches[1:] else sketches[0]
+        self._sketches = np.concatenate(sketches) if sketches[1:] else sketches[0]
         del sketches
+        for words in self._sketches.T:  # one at a time, to need no second copy
+            words[ranks] = words.copy()
         salts, ranks = self._groups[ranks].astype(np.uint32), ranks.astype(np.uint32)
 
-        def buckets(column: int) -> tuple[Array, Array]:
-            """The keys that several rows have, in order, and those rows."""
+        def buckets(column: int) -> Array:
+            """The rows that share their key with another, by key."""
             own = np.concatenate([part.pop(column) for part in keys])
             seen, packed = (
                 np.zeros(4 << len(own).bit_length(), np.uint8),
@@ -49,32 +50,54 @@ class WordCandidates:
             packed = packed[: word_sketches.likely_shared(own, salts, ranks, seen, packed)]
             packed.sort()
             own = (packed >> 32).astype(np.uint32)
-            is_shared = np.zeros(len(own), bool)
-            is_shared[1:] = own[1:] == own[:-1]
-            is_shared[:-1] |= is_shared[1:].copy()
-            return own[is_shared], packed[is_shared].astype(np.uint32)
+            is_first = np.ones(len(own) + 1, bool)
+            is_first[1:-1] = own[1:] != own[:-1]
+            members = packed.astype(np.uint32) | is_first[:-1] * word_sketches.OPENS_BUCKET
+            return members[~(is_first[:-1] & is_first[1:])]
 
         self._buckets = threads.each(buckets, range(word_sketches.KEYS))
 
     def pairs(self, queries: Mask, bases: Mask, threshold: float, most: int) -> tuple[Pairs, Mask]:
         search = partial(self._search, queries[self._order], bases[self._order])
-        best = Pairs.best([], most)
+        strong, likest = [Pairs.best([], most)], np.zeros(len(self._order), np.uint64)
         with progress("Comparing"):
-            for found in threads.stream(search, self._buckets):
-                best = Pairs.best([best, found], most)
-        best = best.take((best.scores >= _STRONG) | (rank_in_group(best.queries) < _WEAK_PAIRS))
+            for found, ranks, firsts in threads.stream(search, self._buckets, threads.cores()):
+                likest[ranks] = np.maximum(likest[ranks], firsts)
+                strong.append(found)
+                if sum(len(pairs.queries) for pairs in strong) > 3 * len(strong[0].queries):
+                    strong = [Pairs.best(strong, most)]
+        ranks = np.flatnonzero(likest)
+        best = Pairs.best([*strong, Pairs(ranks, *_unpacked(likest[ranks]))], most)
         # Sharing words says nothing about the cosine, which may be as high as 1.
         return Pairs(self._order[best.queries], self._order[best.bases], 1 + best.scores), bases
 
-    def _search(self, queries: Mask, bases: Mask, buckets: tuple[Array, Array]) -> Pairs:
-        keys, ranks = buckets
-        found = np.full((len(keys), _FROM_EACH_BUCKET), -1, np.int64)
+    def _search(self, queries: Mask, bases: Mask, members: Array) -> tuple[Pairs, Array, Array]:
+        """The strong pairs; and the rows that have any pair, each with its likest."""
+        found = np.zeros((len(members), _FROM_EACH_BUCKET), np.int32)
         scores = np.zeros(found.shape, np.float32)
         word_sketches.best_in_buckets(
-            keys, ranks, queries, bases, self._sketches, self._groups, found, scores
+            members, queries, bases, self._sketches, self._groups, found, scores
         )
-        listed = found >= 0
-        return Pairs(ranks[listed.nonzero()[0]].astype(np.int64), found[listed], scores[listed])
+        listed = np.flatnonzero(scores[:, 0])
+        ranks, found, scores = (
+            members[listed] & ~word_sketches.OPENS_BUCKET,
+            found[listed],
+            scores[listed],
+        )
+        is_strong = scores >= _STRONG
+        later, earlier = ranks[is_strong.nonzero()[0]], found[is_strong]
+        strong = Pairs(later.astype(np.int64), earlier.astype(np.int64), scores[is_strong])
+        return strong, ranks, _packed(found[:, 0], scores[:, 0])
+
+
+def _packed(bases: Array, scores: Floats) -> Array:
+    """One number that rises with a positive score, and among equals falls with the base."""
+    return scores.view(np.uint32).astype(np.uint64) << 32 | ~bases.view(np.uint32)
+
+
+def _unpacked(packed: Array) -> tuple[Ints, Floats]:
+    bases, scores = ~packed.astype(np.uint32), (packed >> 32).astype(np.uint32)
+    return bases.astype(np.int64), scores.view(np.float32)
 
 
 def _sketch(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[dict[int, Array], Array]:

@@ -17,6 +17,7 @@ END_OF_TEXT = 0xFF  # never occurs in UTF-8
 _BANDS, _HASHES_PER_BAND = 24, 3
 KEYS = _BANDS + 2  # and one for all its words, and one for its first few
 SKETCH_WORDS = 5  # 256 bits for its words, and 64 for its numbers
+OPENS_BUCKET = np.uint32(1 << 31)
 _FIRST_WORDS = 5
 _FEWEST_TELLING_WORDS = 2  # with fewer, the common words count too
 _PLAIN_WORDS = 60  # later ones go by threes, since all long texts have many words in common
@@ -164,12 +165,9 @@ def _likeness(sketches: Array, one: int, other: int) -> float:
     return shared / (own + theirs - shared)
 
 
-@kernel(
-    "uint32[], uint32[], boolean[], boolean[], uint64[][], uint64[], out int64[][], out float32[][]"
-)
+@kernel("uint32[], boolean[], boolean[], uint64[][], uint64[], out int32[][], out float32[][]")
 def best_in_buckets(
-    keys: Array,
-    ranks: Array,
+    members: Array,
     is_query: Array,
     is_base: Array,
     sketches: Array,
@@ -179,13 +177,13 @@ def best_in_buckets(
 ) -> None:
     """For each row of the buckets, the few likest of its bucket's earlier bases.
 
-    The rows are sorted by key and then rank. `found` and `scores` have a line for each, and
-    start at -1 and 0.
+    `members` has each bucket's ranks in order, with OPENS_BUCKET set in the first. `found` and
+    `scores` have a line of zeros for each.
     """
-    bases, count = np.empty(len(keys), np.int64), 0
-    for at in range(len(keys)):
-        rank = ranks[at]
-        if at and keys[at] != keys[at - 1]:
+    bases, count = np.empty(len(members), np.int64), 0
+    for at in range(len(members)):
+        rank = members[at] & (OPENS_BUCKET - 1)
+        if members[at] & OPENS_BUCKET:
             count = 0
         for step in range(min(count, 2 * _WINDOW) if is_query[rank] else 0):
             base = bases[

@@ -19,6 +19,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST = 8  # one process takes their results, and can't keep up with more
+# loky would take a model and numba for a leak, and restart the worker with a warning.
+_ENVIRONMENT = {"VECSEARCH_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 def stream(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -90,7 +92,9 @@ def _new_pool(workers: int) -> Any:
 
     if threads.cores() > 1 and not current_process().daemon:
         with suppress(OSError, NotImplementedError):  # some hosts have no semaphores
-            return ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
+            return ProcessPoolExecutor(
+                workers, initializer=_follow, initargs=(os.getpid(),), env=_ENVIRONMENT
+            )
     return None
 
 
@@ -102,8 +106,6 @@ def _follow(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    os.environ["VECSEARCH_THREADS"] = "1"
-    threads.cores.cache_clear()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # on Windows, a launcher stands between the two
         threading.Thread(target=watch, daemon=True).start()
