@@ -188,7 +188,8 @@ class Column:
         low, high = ranked.span(bound)
         if above:
             return ranked.by_row >= (low if inclusive else high)
-        return (ranked.by_row >= 0) & (ranked.by_row < (high if inclusive else low))
+        unsigned = ranked.by_row.view(f"u{ranked.by_row.itemsize}")  # -1 is then beyond them all
+        return unsigned < (high if inclusive else low)
 
     def readable_as(self, scale: Scale) -> Mask:
         return self._on(scale).by_row >= 0

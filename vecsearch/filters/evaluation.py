@@ -191,7 +191,11 @@ class _Evaluation:
         return None
 
     def _any(self, masks: list[Mask]) -> bool:
-        return any((mask & t.live).any() for mask, t in zip(masks, self._tables, strict=True))
+        for mask, table in zip(masks, self._tables, strict=True):
+            first = mask.argmax()  # it stops there, and that row usually stands
+            if mask[first] and (table.live[first] or (mask & table.live).any()):
+                return True
+        return False
 
 
 def _text_of(operand: Operand) -> str:

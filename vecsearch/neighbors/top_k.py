@@ -65,7 +65,7 @@ class _Search(NamedTuple):
 
     def each_part(self, probe: Callable[[int], Candidates]) -> list[Candidates]:
         parts = range(len(self.scopes))
-        large = sum(len(scope.vectors) > _WORTH_A_THREAD for scope in self.scopes) > 1
+        large = sum(scope.allowed.effort > _WORTH_A_THREAD for scope in self.scopes) > 1
         return threads.each(probe, parts) if large else list(map(probe, parts))
 
     def probe(self, part: int, queries: Floats, depth: int) -> Candidates:

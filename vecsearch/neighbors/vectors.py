@@ -51,6 +51,11 @@ class Selection:
         self.mask = mask
         self.count = int(np.count_nonzero(mask))
 
+    @property
+    def effort(self) -> int:
+        """Of searching them, in rows of a scan."""
+        return min(len(self.mask), self.count * _SCANS_PER_READ)
+
     @cached_property
     def rows(self) -> Array:
         return np.flatnonzero(self.mask)
