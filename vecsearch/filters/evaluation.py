@@ -191,11 +191,11 @@ class _Evaluation:
         return None
 
     def _any(self, masks: list[Mask]) -> bool:
-        for mask, table in zip(masks, self._tables, strict=True):
-            first = mask.argmax()  # it stops there, and that row usually stands
-            if mask[first] and (table.live[first] or (mask & table.live).any()):
-                return True
-        return False
+        # The first row that passes is quickly found, and usually stands.
+        return any(
+            mask.any() and (table.live[mask.argmax()] or (mask & table.live).any())
+            for mask, table in zip(masks, self._tables, strict=True)
+        )
 
 
 def _text_of(operand: Operand) -> str:
