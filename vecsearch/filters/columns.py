@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -32,7 +33,7 @@ _EMPTY = ("", "n/a", "#n/a")
 def values_of(documents: Iterable[dict[str, Any]], key: str) -> list[Any]:
     """Each document's value for a key, which may be a dotted path into nested objects."""
     if "." not in key:
-        return [document.get(key, MISSING) for document in documents]
+        return list(map(dict.get, documents, repeat(key), repeat(MISSING)))
     return [_follow(document, key) for document in documents]
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from vecsearch.batches import Places
@@ -217,7 +217,7 @@ class _Table:
         if set(map(len, rows)) != {len(names)} or not all(map(str.strip, map("".join, rows))):
             kept = [(n, row) for n, row in zip(numbers, rows, strict=True) if not self._skips(row)]
             numbers, rows = [n for n, _ in kept], [self._fitted(*item) for item in kept]
-        records = [dict(zip(names, row, strict=False)) for row in rows]
+        records = list(map(dict, map(zip, repeat(names), rows)))
         for name in self._unnamed:
             for record in records:
                 if not record[name]:
