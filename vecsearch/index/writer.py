@@ -1,4 +1,4 @@
-"""Each write as one transaction over the rows, their keywords and their vectors."""
+"""Each write as one transaction over the rows and their segments."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
