@@ -4,9 +4,10 @@ QUERIES = """
 import os, sys, threading, time
 from vecsearch import Index
 from vecsearch.runtime import jit
+from vecsearch.runtime.compiling import Kernel
 
-loads, load = [], jit.Kernel._compile
-jit.Kernel._compile = lambda self: loads.append(threading.current_thread().name) or load(self)
+loads, load = [], Kernel._compile
+Kernel._compile = lambda self: loads.append(threading.current_thread().name) or load(self)
 index = Index.create("index", ["orange juice", "steam train"])
 first, interval = index.search("fruit drink"), sys.getswitchinterval()
 while not loads:

@@ -30,17 +30,21 @@ class CandidateFinder(Protocol):
 
 def foresee_finder(corpus: Corpus, options: DedupeOptions) -> None:
     """After an install, its kernels can be compiled while the copies are being found."""
-    if options.level == "near" and options.guards and corpus.rows > vector_candidates.EXACT_ROWS:
+    if _wants_shared_words(options) and corpus.rows > vector_candidates.EXACT_ROWS:
         jit.compile_apart(*word_sketches.KERNELS)
 
 
 def finder_for(
     corpus: Corpus, copies: Copies, encoder: Handle, options: DedupeOptions
 ) -> CandidateFinder:
-    """Near copies share most of their words, which among many rows is far quicker to look for."""
     largest_group = np.unique(copies.groups[copies.order], return_counts=True)[1].max()
     characters = largest_group * (corpus.characters / corpus.rows)
     is_large = largest_group > vector_candidates.EXACT_ROWS or characters > _EXACT_CHARACTERS
-    if options.level == "near" and options.guards and is_large:
+    if _wants_shared_words(options) and is_large:
         return WordCandidates(corpus, copies)
     return vector_candidates.VectorCandidates(corpus, copies, encoder)
+
+
+def _wants_shared_words(options: DedupeOptions) -> bool:
+    """Near copies share most of their words, which among many rows is far quicker to look for."""
+    return options.level == "near" and options.guards

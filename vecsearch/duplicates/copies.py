@@ -8,8 +8,8 @@ from xxhash import xxh3_128_digest
 
 from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.options import DedupeOptions
-from vecsearch.duplicates.shards import Shard, hashes, rows_at_once, texts_at
-from vecsearch.runtime.arrays import Array, Ints, Mask, locate, slices
+from vecsearch.duplicates.shards import Shard, rows_at_once, texts_at
+from vecsearch.runtime.arrays import Array, Ints, Mask, hash_strings, locate, slices
 from vecsearch.text.messages import seems_cut_off
 from vecsearch.text.normalising import BLANK, copy_key, rough_key
 
@@ -63,7 +63,7 @@ def find_copies(corpus: Corpus, keep: str) -> Copies:
 
 def _glance(texts: list[str], options: DedupeOptions) -> tuple[Array, Mask]:
     """Each row's rough hash, and whether it is cut off."""
-    rough = hashes(list(map(rough_key, texts, repeat(options.ignored))))
+    rough = hash_strings(list(map(rough_key, texts, repeat(options.ignored))))
     return rough, np.fromiter(map(seems_cut_off, texts), bool, len(texts))
 
 
@@ -81,4 +81,4 @@ def _fingerprints(shard: Shard, rows: Ints, options: DedupeOptions) -> tuple[Arr
     }
     keys = np.frombuffer(b"".join(map(digests.__getitem__, texts)), np.uint64).reshape(-1, 2)
     blank = np.frombuffer(xxh3_128_digest(BLANK.encode()), np.uint64)
-    return keys, hashes(texts), np.asarray((keys == blank).all(axis=1))
+    return keys, hash_strings(texts), np.asarray((keys == blank).all(axis=1))

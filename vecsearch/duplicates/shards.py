@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from vecsearch.batches import Batch, Places
 from vecsearch.duplicates.judge import message_of
@@ -20,7 +19,7 @@ from vecsearch.own_vectors import check_length
 from vecsearch.readers.columns import find_column
 from vecsearch.readers.source import Source
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, offsets
+from vecsearch.runtime.arrays import Array, Floats, Ints, hash_strings, offsets
 from vecsearch.runtime.feedback import excerpt, progress
 from vecsearch.text import dates
 from vecsearch.text.numbers import as_number
@@ -62,7 +61,9 @@ def load(source: Source, options: DedupeOptions, is_reference: bool) -> Shard:
             if options.within:
                 cells = _cells(batch, options.within, "`within=`")
                 shard.groups.append(
-                    hashes([cell if isinstance(cell, str) else to_json(cell) for cell in cells])
+                    hash_strings(
+                        [cell if isinstance(cell, str) else to_json(cell) for cell in cells]
+                    )
                 )
             if options.keep_column:
                 cells = (
@@ -110,10 +111,6 @@ def _magnitude(cell: Any, places: Places, row: int) -> Any:
             "write numbers as 1234.5 and dates as 2024-12-31."
         )
     return instants[0] / 1e6
-
-
-def hashes(texts: Sequence[str]) -> Array:
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
 
 
 def size(shard: Shard) -> tuple[int, int, bool]:

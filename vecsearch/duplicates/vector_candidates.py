@@ -13,13 +13,22 @@ from vecsearch.duplicates.corpus import Corpus
 from vecsearch.duplicates.cut_pairs import CutPairs
 from vecsearch.duplicates.judge import message_of
 from vecsearch.duplicates.options import DedupeOptions
-from vecsearch.duplicates.shards import Shard, hashes, texts_at
+from vecsearch.duplicates.shards import Shard, texts_at
 from vecsearch.encoding.encoder import Encoder
 from vecsearch.neighbors.codes import Codes
 from vecsearch.neighbors.join import NO_CELL, Pairs, PlacedRows, near_pairs
 from vecsearch.neighbors.partition import CELLS_PER_ROW, SAMPLE_PER_CELL, Partition, cell_count
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, offsets, sample_of, slices
+from vecsearch.runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    hash_strings,
+    offsets,
+    sample_of,
+    slices,
+)
 from vecsearch.runtime.feedback import progress
 from vecsearch.runtime.workers import Handle
 from vecsearch.text.messages import head_of
@@ -137,13 +146,13 @@ def _encode(
 
     def unwrapped(block: slice) -> tuple[slice, list[str]]:
         messages = [message_of(text, options).message for text in texts_at(shard, rows[block])]
-        heads[block] = hashes(list(map(head_of, messages)))
+        heads[block] = hash_strings(list(map(head_of, messages)))
         return block, messages
 
     with progress("Encoding", len(rows)) as advance, threads.collector_paused():
         for done in threads.stream(encode, map(unwrapped, slices(len(rows), _ENCODED_AT_ONCE))):
             advance(done)
-    heads[heads == hashes([""])] = 0
+    heads[heads == hash_strings([""])] = 0
     return codes, heads
 
 

@@ -11,7 +11,7 @@ from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.shards import Shard, rows_at_once, texts_at
 from vecsearch.neighbors.join import Pairs
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, slices
+from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, run_edges, slices
 from vecsearch.runtime.feedback import progress
 from vecsearch.text.markup import unescaped, without_tags
 from vecsearch.text.normalising import without
@@ -49,9 +49,7 @@ class WordCandidates:
             )
             packed = packed[: word_sketches.likely_shared(own, salts, ranks, seen, packed)]
             packed.sort()
-            own = (packed >> 32).astype(np.uint32)
-            is_first = np.ones(len(own) + 1, bool)
-            is_first[1:-1] = own[1:] != own[:-1]
+            is_first = run_edges((packed >> 32).astype(np.uint32))
             members = packed.astype(np.uint32) | is_first[:-1] * word_sketches.OPENS_BUCKET
             return members[~(is_first[:-1] & is_first[1:])]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from vecsearch.neighbors.kernels import count_bits, insert
 from vecsearch.runtime.arrays import Array
-from vecsearch.runtime.jit import helper, kernel
+from vecsearch.runtime.compiling import helper, kernel
 
 END_OF_TEXT = 0xFF  # never occurs in UTF-8
 # Two texts share a band if three of their words' least hashes agree (MinHash). With half their

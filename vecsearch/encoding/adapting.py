@@ -16,8 +16,7 @@ from vecsearch.encoding.encoder import Encoder
 from vecsearch.encoding.misspellings import slip_arrays
 from vecsearch.encoding.weighting import ADAPTED, unadapted
 from vecsearch.models.model import Model
-from vecsearch.models.vocabulary import hash_words
-from vecsearch.runtime.arrays import Floats, sample_of
+from vecsearch.runtime.arrays import Floats, hash_strings, sample_of
 from vecsearch.text.markup import without_tags
 from vecsearch.text.sampling import sample_texts
 from vecsearch.text.word_classes import FUNCTION_WORDS
@@ -77,7 +76,7 @@ def adapted(model: Model, texts: Iterable[str], encoder_of: Callable[[Model], En
     rows = encoder_of(base).word_vectors(list(counts))
     rows *= (idf[:-1, None] / idf[-1]).astype(np.float32)  # so a word with no row here weighs 1
 
-    keys = hash_words(counts)
+    keys = hash_strings(counts)
     weighted = base.with_own_rows(None, keys, rows)
     whitening = _whitening(encoder_of(weighted).encode(sample))
     fitted = base.with_own_rows(whitening, keys, rows @ whitening)

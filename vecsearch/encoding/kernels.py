@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vecsearch.models.merges import MERGE_SLOTS, first_slot
-from vecsearch.runtime.jit import helper, kernel, reordering_helper
+from vecsearch.runtime.compiling import helper, kernel, reordering_helper
 from vecsearch.text.words import LONGEST_WORD
 
 Buffer = Any  # an array when compiled, a memoryview when interpreted

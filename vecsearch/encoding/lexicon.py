@@ -12,8 +12,7 @@ from vecsearch.encoding.pooling import Entries
 from vecsearch.encoding.spelling import own_rows_or, spell
 from vecsearch.encoding.weighting import weigh
 from vecsearch.models.model import Model
-from vecsearch.models.vocabulary import hash_words
-from vecsearch.runtime.arrays import Array, Growing, Ints, offsets
+from vecsearch.runtime.arrays import Array, Growing, Ints, hash_strings, offsets
 from vecsearch.text.words import split_lines
 
 
@@ -94,7 +93,7 @@ class Lexicon:
         )
         if "pair_rows" in model.arrays:
             self._hash_starts.extend(bounds[1:] + self._hashes.size)
-            self._hashes.extend(hash_words(words))
+            self._hashes.extend(hash_strings(words))
 
     def _append(self, entries: Entries, known_words: Array) -> None:
         self._starts.extend(entries.starts[1:] + self._rows.size)

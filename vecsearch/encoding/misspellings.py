@@ -9,8 +9,7 @@ import numpy as np
 
 from vecsearch.encoding.pooling import Entries
 from vecsearch.models.model import Model
-from vecsearch.models.vocabulary import hash_words
-from vecsearch.runtime.arrays import Array, Ints, Mask, locate, offsets
+from vecsearch.runtime.arrays import Array, Ints, Mask, hash_strings, locate, offsets
 
 # These are part of the index format.
 _LENGTHS = range(5, 31)  # shorter words are too often one letter from another
@@ -25,7 +24,7 @@ def slip_arrays(words: Sequence[str]) -> dict[str, Array]:
     keys, owners = _shortened(words, np.ones(len(words), bool))
     order = np.argsort(owners, kind="stable")
     keys, first = np.unique(keys[order], return_index=True)
-    return {"slip_keys": keys, "slip_words": hash_words(words)[owners[order][first]]}
+    return {"slip_keys": keys, "slip_words": hash_strings(words)[owners[order][first]]}
 
 
 def with_likely_words(model: Model, words: Sequence[str], doubtful: Mask, own: Entries) -> Entries:

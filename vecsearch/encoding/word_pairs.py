@@ -7,8 +7,18 @@ import numpy as np
 
 from vecsearch.encoding.lexicon import Bags
 from vecsearch.models.model import Model
-from vecsearch.models.vocabulary import hash_pairs, hash_words
-from vecsearch.runtime.arrays import Array, Floats, Ints, Mask, locate, merged_runs, offsets, ranges
+from vecsearch.models.vocabulary import hash_pairs
+from vecsearch.runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    hash_strings,
+    locate,
+    merged_runs,
+    offsets,
+    ranges,
+)
 
 
 def pairs_in(hashes: Array, bounds: Ints) -> tuple[Array, Mask]:
@@ -37,7 +47,7 @@ def with_pairs(model: Model, bags: Bags) -> tuple[Array, Ints]:
 
 def known_pairs(model: Model, words: Sequence[str]) -> tuple[list[str], Floats]:
     """The distinct pairs among one text's words, and what each adds to its sum."""
-    hashes = hash_words(words)
+    hashes = hash_strings(words)
     keys = model.arrays.get("pair_keys", hashes[:0])
     places, is_known = locate(keys, hash_pairs(hashes[:-1], hashes[1:]))
     starts = np.flatnonzero(is_known).tolist()

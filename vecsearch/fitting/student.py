@@ -13,9 +13,17 @@ from scipy.sparse import csr_array
 from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.encoding.word_pairs import pairs_in
 from vecsearch.models.model import Model
-from vecsearch.models.vocabulary import hash_words
 from vecsearch.runtime import threads
-from vecsearch.runtime.arrays import Array, Floats, Ints, locate, offsets, slices, unit
+from vecsearch.runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    hash_strings,
+    locate,
+    offsets,
+    slices,
+    unit,
+)
 
 _MOST_WORDS, _MOST_PAIRS = 30_000, 50_000
 _MAP_RIDGE, _ROW_RIDGE = 0.3, 0.2
@@ -31,7 +39,7 @@ def taught(base: WordEncoder, texts: Sequence[str], wanted: Floats, dim: int) ->
     split = list(map(base.words, texts))
     words = list(chain.from_iterable(split))
     sizes = np.fromiter(map(len, split), np.int64, len(split))
-    hashes, owners = hash_words(words), np.arange(len(split)).repeat(sizes)
+    hashes, owners = hash_strings(words), np.arange(len(split)).repeat(sizes)
     pairs, is_inside = pairs_in(hashes, offsets(sizes))
     word_keys, first = _commonest(hashes, 1, _MOST_WORDS)
     pair_keys, _ = _commonest(pairs[is_inside], 2, _MOST_PAIRS)

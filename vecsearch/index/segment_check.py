@@ -3,16 +3,14 @@
 import numpy as np
 
 from vecsearch.errors import IndexDamagedError
-from vecsearch.filters.groups import GroupsBuilder
 from vecsearch.index.document_vectors import DocumentVectors
 from vecsearch.index.segment_files import Contents, SegmentFile, SegmentFileError
-from vecsearch.index.segments import standing_rows
-from vecsearch.keywords.postings import PostingsBuilder
+from vecsearch.index.segments import listings_of
 from vecsearch.neighbors.vectors import SearchableVectors
 from vecsearch.runtime.arrays import Ints
 from vecsearch.runtime.feedback import Advance, counted, progress
 from vecsearch.store import folder
-from vecsearch.store.snapshot import Snapshot, decoded
+from vecsearch.store.snapshot import Snapshot
 
 _TOLERANCE = 0.5 / 127 + 1e-4  # of one-byte rounding, as a share of the largest dimension
 
@@ -71,16 +69,13 @@ def _count_wrong(
 def _lists_truly(snapshot: Snapshot, stored: Contents, positions: Ints, rows: Ints) -> bool:
     stands = np.zeros(len(positions), bool)
     stands[rows] = True
-    postings, groups = PostingsBuilder(), GroupsBuilder()
-    for texts, metadata in standing_rows(snapshot, positions, stands):
-        postings.add(texts)
-        groups.add(decoded(snapshot.connection.folder, metadata))
-    for name, truth in groups.result().items():
+    listed = listings_of(snapshot, positions, stands)
+    for name, truth in listed.groups.result().items():
         if (codes := stored.groups.get(name)) is not None:
             value_of = np.zeros(int(codes.max()) + 1, truth.dtype)
             value_of[codes[rows]] = truth[rows]
             if (value_of[codes[rows]] != truth[rows]).any():
                 return False
     return not stored.postings or np.array_equal(
-        stored.postings.digests()[rows], postings.result().digests()[rows]
+        stored.postings.digests()[rows], listed.postings.result().digests()[rows]
     )

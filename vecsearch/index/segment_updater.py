@@ -31,10 +31,8 @@ class SegmentUpdater:
         self._transaction = transaction
         self._source = source
         self._first_new = transaction.end
-        self._waiting: tuple[list[str], list[str]] = (
-            [],
-            [],
-        )  # until the write proves large
+        # Texts and metadata, until the write proves large.
+        self._waiting: tuple[list[str], list[str]] = ([], [])
         self._waiting_characters = 0
         self._stream: SegmentWriter | None = None
         self._writers: list[SegmentWriter] = []

@@ -89,29 +89,30 @@ def rows_at(
         yield own, SegmentRows(vectors, texts, metadata)
 
 
-class _Listings:
+class Listings:
     """The postings and the groups of rows that come in order."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._postings, self._groups = folder, PostingsBuilder(), GroupsBuilder()
+        self._folder = folder
+        self.postings, self.groups = PostingsBuilder(), GroupsBuilder()
 
     def add(self, texts: list[str], metadata: list[str]) -> None:
-        self._postings.add(texts)
+        self.postings.add(texts)
         if metadata.count(NO_METADATA) == len(metadata):
-            self._groups.add([{}] * len(metadata))
+            self.groups.add([{}] * len(metadata))
         else:
             with threads.collector_paused():
-                self._groups.add(decoded(self._folder, metadata))
+                self.groups.add(decoded(self._folder, metadata))
 
     def with_vectors(self, vectors: SearchableVectors) -> Contents:
         """Little is soon listed again by a reader, and so leaves no trace of a deleted row."""
-        postings = self._postings.result()
+        postings = self.postings.result()
         kept = postings if postings.lengths.sum() > _WORDS_WORTH_STORING else None
-        groups = self._groups.result() if len(vectors) > FLAT_SEGMENT_ROWS else {}
+        groups = self.groups.result() if len(vectors) > FLAT_SEGMENT_ROWS else {}
         return Contents(vectors, kept, groups)
 
 
-def standing_rows(
+def _standing_rows(
     snapshot: Snapshot, positions: Ints, stands: Mask
 ) -> Iterator[tuple[list[str], list[str]]]:
     """A segment's texts and metadata in blocks, with blanks for the rows that no longer stand."""
@@ -126,9 +127,16 @@ def standing_rows(
 
 def postings_of(snapshot: Snapshot, positions: Ints, stands: Mask) -> Postings:
     builder = PostingsBuilder()
-    for texts, _ in standing_rows(snapshot, positions, stands):
+    for texts, _ in _standing_rows(snapshot, positions, stands):
         builder.add(texts)
     return builder.result()
+
+
+def listings_of(snapshot: Snapshot, positions: Ints, stands: Mask) -> Listings:
+    listings = Listings(snapshot.connection.folder)
+    for texts, metadata in _standing_rows(snapshot, positions, stands):
+        listings.add(texts, metadata)
+    return listings
 
 
 def rebuilt(snapshot: Snapshot, source: DocumentVectors, segment: Segment) -> Contents:
@@ -143,10 +151,7 @@ def rebuilt(snapshot: Snapshot, source: DocumentVectors, segment: Segment) -> Co
                 vectors[places[some]] = block.array()
             builder.add_array(vectors)
             advance(len(vectors))
-    listings = _Listings(snapshot.connection.folder)
-    for texts, metadata in standing_rows(snapshot, segment.positions, stands):
-        listings.add(texts, metadata)
-    return listings.with_vectors(builder.take())
+    return listings_of(snapshot, segment.positions, stands).with_vectors(builder.take())
 
 
 def save(folder: Path, contents: Contents, positions: Ints) -> Segment:
@@ -162,7 +167,7 @@ class SegmentWriter:
         capacity = segment_rows(dim)
         self._folder = folder
         self._builder = VectorBuilder(dim, min(most or capacity, capacity), index_rows)
-        self._listings = _Listings(folder)
+        self._listings = Listings(folder)
         self._thread = ThreadPoolExecutor(1, "vecsearch-segments")
         self._lister = ThreadPoolExecutor(1, "vecsearch-listings")
         self._listing: deque[Future[None]] = deque()
@@ -210,5 +215,5 @@ class SegmentWriter:
             vectors = self._builder.take()
             self.blank = np.append(self.blank, positions[~vectors.nonzero])
             self._await_listing(0)
-            contents, self._listings = self._listings.with_vectors(vectors), _Listings(self._folder)
+            contents, self._listings = self._listings.with_vectors(vectors), Listings(self._folder)
             self._segments.append(save(self._folder, contents, positions))

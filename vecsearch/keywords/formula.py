@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vecsearch.runtime.jit import helper
+from vecsearch.runtime.compiling import helper
 
 SATURATION = 1.2  # k1
 _LENGTH_EFFECT = 0.75  # b

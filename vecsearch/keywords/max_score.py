@@ -12,7 +12,7 @@ from vecsearch.keywords.formula import share_of
 from vecsearch.keywords.postings import COUNT_BITS, MOST_COUNTED
 from vecsearch.neighbors.kernels import insert, lowest_bit
 from vecsearch.runtime.arrays import Array, Doubles, Ints, Mask
-from vecsearch.runtime.jit import helper, kernel
+from vecsearch.runtime.compiling import helper, kernel
 
 _WINDOW = 1 << 11  # rows
 _ROUNDING = 1.001  # a bound is raised by this, for its sums in float32

@@ -11,7 +11,7 @@ from vecsearch.encoding.kernels import RUN_ROLES
 from vecsearch.keywords.formula import share_of, slope_of
 from vecsearch.keywords.terms import ROW_BITS, respell_all, terms_of, words_in
 from vecsearch.runtime import jit
-from vecsearch.runtime.arrays import Array, Growing, Ints, locate, offsets, ranges
+from vecsearch.runtime.arrays import Array, Growing, Ints, locate, offsets, ranges, run_edges
 
 COUNT_BITS = 32 - ROW_BITS
 MOST_COUNTED = (1 << COUNT_BITS) - 1  # by then, BM25 has long stopped growing
@@ -118,7 +118,5 @@ class PostingsBuilder:
 
 def _runs(ordered: Array) -> tuple[Array, Array]:
     """The distinct values of a sorted array, and how often each comes."""
-    is_first = np.ones(len(ordered), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    firsts = np.flatnonzero(is_first)
-    return ordered[firsts], np.diff(firsts, append=len(ordered)).astype(np.int32)
+    edges = np.flatnonzero(run_edges(ordered))
+    return ordered[edges[:-1]], np.diff(edges).astype(np.int32)

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 from snowballstemmer import stemmer
-from xxhash import xxh3_64_intdigest
 
-from vecsearch.runtime.arrays import Array
+from vecsearch.runtime.arrays import Array, hash_strings
 from vecsearch.text.markup import unescaped, without_tags
 
 ROW_BITS = 19  # a term is a hash whose lowest bits are left free for a row's number
@@ -72,8 +71,7 @@ def terms_of(words: Sequence[str]) -> Array:
     own.maxCacheSize = 0
     pairs = zip(words, own.stemWords(words), strict=True)
     stems = [stem if len(word) >= _SHORTEST_STEMMED else word for word, stem in pairs]
-    hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, stems)), np.uint64, len(stems))
-    return hashes >> ROW_BITS << ROW_BITS
+    return hash_strings(stems) >> ROW_BITS << ROW_BITS
 
 
 def query_terms(text: str) -> Array:

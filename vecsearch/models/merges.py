@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vecsearch.runtime.jit import helper
+from vecsearch.runtime.compiling import helper
 
 MERGE_SLOTS = 1 << 17
 

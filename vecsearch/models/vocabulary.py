@@ -3,19 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
-from vecsearch.runtime.arrays import Array, locate
+from vecsearch.runtime.arrays import Array, hash_strings, locate
 from vecsearch.text.words import fold
-
-
-def hash_words(words: Iterable[str]) -> Array:
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, words)), np.uint64)
 
 
 def build(words: Iterable[str], values: Array) -> tuple[Array, Array]:
     """The words' sorted 64-bit hashes, and their values. A repeated word keeps its first."""
-    keys, first = np.unique(hash_words(words), return_index=True)
+    keys, first = np.unique(hash_strings(words), return_index=True)
     return keys, values[first]
 
 
@@ -30,7 +25,7 @@ def build_rows(words: Sequence[str]) -> tuple[Array, Array]:
 
 
 def look_up(keys: Array, values: Array, words: Sequence[str], missing: float) -> Array:
-    places, found = locate(keys, hash_words(words))
+    places, found = locate(keys, hash_strings(words))
     result = np.full(len(words), missing, values.dtype)
     result[found] = values[places[found]]
     return result

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vecsearch.runtime.jit import helper
+from vecsearch.runtime.compiling import helper
 
 ROUNDING = 2e-6  # of a float32 inner product, and of a score as shown
 LIKELY_ERROR = 3 / 12**0.5  # three standard deviations of one-byte rounding, in scales

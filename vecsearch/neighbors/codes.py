@@ -54,9 +54,11 @@ class Codes:
 
     def scores(self, queries: Floats, rows: Array) -> Floats:
         """Inner products with some rows, shaped (queries, rows)."""
-        saved = len(rows) * _SECONDS_PER_ROW
-        if len(queries) == 1 and jit.worth_compiling(saved, kernels.row_products):
+        if len(queries) == 1:
             return self.scores_of(queries, rows[None])
+        return self._scores_in_blocks(queries, rows)
+
+    def _scores_in_blocks(self, queries: Floats, rows: Array) -> Floats:
         scales = self.scales.take(rows)
         scores = np.empty((len(queries), len(scales)), np.float32)
         for block in slices(len(scales), CACHED_ROWS):
@@ -92,7 +94,7 @@ class Codes:
             kernels.row_products(self.values, *arrays, scores)
         elif rows.shape[1] > 4 * CACHED_ROWS:
             lines = zip(queries, rows, strict=True)
-            return np.concatenate([self.scores(query[None], line) for query, line in lines])
+            return np.concatenate([self._scores_in_blocks(q[None], line) for q, line in lines])
         else:
             for block in slices(len(queries), 4):
                 values = self.values.take(rows[block], 0).astype(np.float32)

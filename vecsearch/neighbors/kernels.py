@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vecsearch.runtime.arrays import Array, Floats
-from vecsearch.runtime.jit import helper, kernel, reordering_helper
+from vecsearch.runtime.compiling import helper, kernel, reordering_helper
 
 SKETCH_BITS = 256
 

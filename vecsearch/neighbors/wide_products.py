@@ -6,7 +6,7 @@ import numpy as np
 
 from vecsearch.runtime import lanes
 from vecsearch.runtime.arrays import Array, Floats, Ints
-from vecsearch.runtime.jit import helper, kernel
+from vecsearch.runtime.compiling import helper, kernel
 
 _ROWS = 64  # at a time: four registers
 

@@ -12,7 +12,7 @@ from vecsearch.neighbors.bounds import likely_error, unlisted_ceiling
 from vecsearch.neighbors.kernels import lowest_bit, products
 from vecsearch.runtime import lanes
 from vecsearch.runtime.arrays import Array, Floats
-from vecsearch.runtime.jit import helper, kernel
+from vecsearch.runtime.compiling import helper, kernel
 
 BLOCK_ROWS, GROUPS_AT_ONCE = 32, 4
 RUN_ROWS = 4 * BLOCK_ROWS  # they are unpacked once for all the queries

@@ -1,10 +1,11 @@
 """Array types and the few array idioms that several layers share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
@@ -29,6 +30,13 @@ def ranges(starts: Array, counts: Array) -> Ints:
     return (starts - bounds[:-1]).repeat(counts) + np.arange(bounds[-1])
 
 
+def run_edges(ordered: Array) -> Mask:
+    """True where a run of equal values starts, and in one more place, where the last one ends."""
+    is_edge = np.ones(len(ordered) + 1, bool)
+    is_edge[1:-1] = ordered[1:] != ordered[:-1]
+    return is_edge
+
+
 def merged_runs(bounds: Ints, other_bounds: Ints) -> Ints:
     """Indices into two arrays laid end to end, by which their runs take turns."""
     order = np.empty(bounds[-1] + other_bounds[-1], np.int64)
@@ -36,6 +44,11 @@ def merged_runs(bounds: Ints, other_bounds: Ints) -> Ints:
     order[own + other_bounds[:-1].repeat(np.diff(bounds))] = own
     order[other + bounds[1:].repeat(np.diff(other_bounds))] = other + bounds[-1]
     return order
+
+
+def hash_strings(strings: Iterable[str]) -> Array:
+    """64 bits for each. Stored models and keywords rest on these."""
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, strings)), np.uint64)
 
 
 def slices(total: int, size: int) -> Iterator[slice]:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from vecsearch.runtime import jit
+from vecsearch.runtime.compiling import before_compiling, helper
 
 FEATURES = ("avx512vbmi", "avx512vnni")
 
 _DEFINED: list[tuple[Callable[..., Any], str, Callable[..., Any]]] = []
 
 
-@jit.helper
+@helper
 def aligned_bytes(size: int) -> Any:
     room = np.empty(size + 64, np.uint8)
     start = np.int64(-room.ctypes.data & np.uint64(63))
@@ -115,7 +115,7 @@ def below(code: _Code, values: Any, limit: Any) -> Any:
     return builder.zext(builder.bitcast(less, ir.IntType(16)), ir.IntType(64))
 
 
-@jit.before_compiling
+@before_compiling
 def _register() -> None:
     from numba import extending, types
 
