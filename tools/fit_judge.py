@@ -1,8 +1,8 @@
 """Fits the dedupe judge: python -m tools.fit_judge DATA [--report]
 
-It writes vecsearch/duplicates/fitted.json and vecsearch/text/common_words.txt. DATA is the folder
-that docs/benchmarks.md describes. With --report it writes nothing, and prints how a judge does on
-pairs that neither its trees, its words nor its thresholds have seen.
+It writes vecsearch/duplicates/judge_trees.json and vecsearch/text/common_words.txt. DATA is the
+folder that docs/benchmarks.md describes. With --report it writes nothing, and prints how a judge
+does on pairs that neither its trees, its words nor its thresholds have seen.
 """
 
 import argparse
@@ -24,8 +24,8 @@ from tools.judge_pairs import QUORA, TEACHING_ONLY, labelled_pairs, million
 from vecsearch import Encoder, Reranker, duplicates
 from vecsearch.duplicates import features, thresholds
 from vecsearch.duplicates.alignment import Alignment
-from vecsearch.duplicates.fitted import Fitted, Trees
 from vecsearch.duplicates.judge import cosines
+from vecsearch.duplicates.judge_trees import Fitted, Trees
 from vecsearch.duplicates.tokens import Tokens
 from vecsearch.duplicates.vetoes import Leeway, veto
 from vecsearch.text.english import common_words
@@ -279,7 +279,9 @@ def main() -> None:
 
 
 def write(fitted: Fitted) -> None:
-    (FOLDER / "fitted.json").write_bytes(msgspec.json.encode(fitted, order="deterministic") + b"\n")
+    (FOLDER / "judge_trees.json").write_bytes(
+        msgspec.json.encode(fitted, order="deterministic") + b"\n"
+    )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vecsearch import Document, Duplicate, Encoder, Index, deduplicate, errors, train
-from vecsearch.duplicates import docket, vector_candidates, word_candidates
+from vecsearch.duplicates import judged_pairs, vector_candidates, word_candidates
 from vecsearch.neighbors import join
 from vecsearch.runtime import threads
 
@@ -139,7 +139,7 @@ def test_shared_words_find_what_close_vectors_do(monkeypatch):
     by_words = deduplicate(texts)
     assert len(by_words.duplicates) >= 0.97 * len(by_vectors.duplicates)
     monkeypatch.setattr(word_candidates, "_TEXTS_AT_ONCE", 300)
-    monkeypatch.setattr(docket, "_TASK_PAIRS", 300)
+    monkeypatch.setattr(judged_pairs, "_TASK_PAIRS", 300)
     monkeypatch.setattr(threads, "cores", lambda: 1)
     assert deduplicate(texts).duplicates == by_words.duplicates
 
@@ -157,7 +157,7 @@ def test_partitioning_finds_what_the_exact_join_does_however_work_is_divided(mon
     partitioned = deduplicate(texts, **options)
     assert len(partitioned.duplicates) >= 0.99 * len(exact.duplicates) > 1000
     monkeypatch.setattr(vector_candidates, "TASK_ROWS", 2000)
-    monkeypatch.setattr(docket, "_TASK_PAIRS", 300)
+    monkeypatch.setattr(judged_pairs, "_TASK_PAIRS", 300)
     monkeypatch.setattr(threads, "cores", lambda: 1)
     assert deduplicate(texts, **options).duplicates == partitioned.duplicates
 
@@ -293,8 +293,10 @@ def test_a_stored_copy_is_found_among_any_number_of_ties(prefix, compressed, req
 def test_long_texts_are_judged_only_beside_those_with_their_phrases(monkeypatch):
     texts = made_up_texts(400, length=(2500, 2500))
     texts += [f"RT @news: {texts[7]} #tags", texts[9].replace(" ", " not ", 1)]
-    judged, hear = [], docket.Docket._hear
-    monkeypatch.setattr(docket.Docket, "_hear", lambda *a: judged.extend(a[1]) or hear(*a))
+    judged, judge = [], judged_pairs.JudgedPairs._judge
+    monkeypatch.setattr(
+        judged_pairs.JudgedPairs, "_judge", lambda *a: judged.extend(a[1]) or judge(*a)
+    )
     result = deduplicate(texts)
     assert [(found.position, found.of) for found in result.duplicates] == [(400, 7)]
     assert sorted(judged) == [400, 401]
@@ -303,7 +305,7 @@ def test_long_texts_are_judged_only_beside_those_with_their_phrases(monkeypatch)
 def test_helper_processes_change_nothing(monkeypatch):
     texts = [f"{text} #{n % 3}x" for n, text in enumerate(2 * made_up_texts(500, length=(9, 9)))]
     alone = deduplicate(texts)
-    monkeypatch.setattr(docket, "_WORTH_PROCESSES", 0)
-    monkeypatch.setattr(docket, "_TASK_PAIRS", 50)
+    monkeypatch.setattr(judged_pairs, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(judged_pairs, "_TASK_PAIRS", 50)
     assert deduplicate(texts).duplicates == alone.duplicates != []
     assert multiprocessing.active_children() == []

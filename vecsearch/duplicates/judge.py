@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vecsearch.duplicates import features, fitted, thresholds
+from vecsearch.duplicates import features, judge_trees, thresholds
 from vecsearch.duplicates.alignment import Alignment
 from vecsearch.duplicates.long_texts import LONG, Vocabularies
 from vecsearch.duplicates.options import DedupeOptions
@@ -147,7 +147,7 @@ class Judge:
         """Enters each veto, and gives the other pairs."""
         options, common = self.options, common_words()
         rewording, any_case = options.level == "paraphrase", "case" in options.ignored
-        leeway = Leeway(fitted.shipped().harmless, rewording, any_case)
+        leeway = Leeway(judge_trees.shipped().harmless, rewording, any_case)
         tokens = lru_cache(maxsize=1 << 13)(lambda i: Tokens(texts[i]))
         for pair, a, b in zip(
             near.tolist(), earlier[near].tolist(), later[near].tolist(), strict=True
@@ -160,7 +160,7 @@ class Judge:
                 yield pair, aligned
 
     def _weigh(self, places: list[int], pairs: list[Alignment], found: Verdicts) -> None:
-        options, model = self.options, fitted.shipped()
+        options, model = self.options, judge_trees.shipped()
         rows = features.measures_of(pairs)
         if options.level == "paraphrase":
             rows = features.with_rewording(rows, pairs)

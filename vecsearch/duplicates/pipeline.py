@@ -7,8 +7,8 @@ import numpy as np
 from vecsearch.duplicates.candidates import finder_for, foresee_finder
 from vecsearch.duplicates.copies import Copies, find_copies
 from vecsearch.duplicates.corpus import Corpus
-from vecsearch.duplicates.docket import Docket
 from vecsearch.duplicates.judge import Judge
+from vecsearch.duplicates.judged_pairs import JudgedPairs
 from vecsearch.duplicates.options import DedupeOptions
 from vecsearch.duplicates.resolving import LISTED, resolve
 from vecsearch.duplicates.results import EXACT, NORMALISED, SEMANTIC, Deduplication, Links
@@ -57,9 +57,11 @@ def find_duplicates(
         return found
     encoder = corpus.prepared(model)
     finder = finder_for(corpus, copies, encoder, options)
-    docket = Docket(corpus, encoder, min([found.threshold, *others]), _is_light(model, options))
+    judged = JudgedPairs(
+        corpus, encoder, min([found.threshold, *others]), _is_light(model, options)
+    )
     first = finder.pairs(is_own, may_stand_in, found.threshold, LISTED)
-    matches, held = resolve(first, finder, docket, found.threshold, may_stand_in)
+    matches, held = resolve(first, finder, judged, found.threshold, may_stand_in)
 
     found.dropped = _with_copies(matches, copies, corpus.own_rows, among_themselves)
     found.held = held.take(np.argsort(held.rows, kind="stable"))
@@ -67,7 +69,7 @@ def find_duplicates(
         pairs, near = finder.pairs(is_own, may_stand_in, min(others), LISTED)
         for other in others:
             first = pairs.take(pairs.scores >= other - _CODE_ERROR), near
-            matches, _ = resolve(first, finder, docket, other, may_stand_in)
+            matches, _ = resolve(first, finder, judged, other, may_stand_in)
             dropped = _with_copies(matches, copies, corpus.own_rows, among_themselves)
             found.dropped_at[other] = len(dropped.rows)
     return found

@@ -9,8 +9,8 @@ depend on how work was divided, and deduplicating the result again drops nothing
 import numpy as np
 
 from vecsearch.duplicates.candidates import CandidateFinder
-from vecsearch.duplicates.docket import Docket
 from vecsearch.duplicates.judge import MATCH, UNLIKE, Verdicts
+from vecsearch.duplicates.judged_pairs import JudgedPairs
 from vecsearch.duplicates.results import Links
 from vecsearch.neighbors.join import Pairs
 from vecsearch.runtime.arrays import Mask
@@ -23,7 +23,7 @@ _UNDECIDED, _KEPT, _DROPPED = range(3)
 def resolve(
     first: tuple[Pairs, Mask],
     finder: CandidateFinder,
-    docket: Docket,
+    judged: JudgedPairs,
     threshold: float,
     may_stand_in: Mask,
 ) -> tuple[Links, Links]:
@@ -36,12 +36,12 @@ def resolve(
     decisions = _Decisions(len(bases), threshold)
     decisions.status[pairs.queries] = _UNDECIDED
     while True:
-        decisions.settle(pairs, docket.verdicts(pairs), may_keep=True)
+        decisions.settle(pairs, judged.verdicts(pairs), may_keep=True)
         if decisions.waiting.any():
             # Sweep away what matches a kept row, however many dropped ones are nearer.
             kept = bases & (decisions.status == _KEPT)
             pairs, _ = finder.pairs(decisions.waiting, kept, threshold, TRIED)
-            decisions.settle(pairs, docket.verdicts(pairs), may_keep=False)
+            decisions.settle(pairs, judged.verdicts(pairs), may_keep=False)
         waiting = decisions.waiting
         if not waiting.any():
             return _links(decisions.matches), _links(decisions.held)

@@ -14,7 +14,7 @@ from vecsearch import __version__
 from vecsearch.arguments import has_surrogate
 from vecsearch.errors import InputError, VecsearchError
 from vecsearch.index.article_ids import ArticleIds, as_folder
-from vecsearch.index.reading_memory import ReadingMemory
+from vecsearch.index.source_options import SourceOptions
 from vecsearch.readers.folders import Folder, with_distinct_ids
 from vecsearch.readers.formats import ARTICLE_FORMATS, File
 from vecsearch.readers.options import ReadOptions
@@ -50,7 +50,7 @@ class Intake:
         if not self._has_files:
             return
         self._stored = StoredPaths(transaction)
-        self._memory = ReadingMemory(transaction, self._stored, prune=mode == "mirror")
+        self._memory = SourceOptions(transaction, self._stored, prune=mode == "mirror")
         origins = with_distinct_ids([self._memory.recall(o, not as_given) for o in source.origins])
         self._ids = ArticleIds(transaction, self._stored, origins, prune=mode == "mirror")
         parts = [self._parts(*pair) for pair in zip(origins, self._ids.files, strict=True)]

@@ -19,7 +19,7 @@ _TASK_PAIRS, _FEWEST_TASK_PAIRS = 20_000, 2_500
 _WORTH_PROCESSES = 40_000  # pairs
 
 
-class Docket:
+class JudgedPairs:
     def __init__(self, corpus: Corpus, encoder: Handle, floor: float, is_light: bool) -> None:
         """`floor` is the lowest threshold that will be asked for."""
         self._is_light = is_light
@@ -35,16 +35,16 @@ class Docket:
         if len(new) > _TASK_PAIRS:
             new = new[_by_neighbourhood(pairs.queries[new], pairs.bases[new])]
         if len(new):
-            heard = self._hear(pairs.queries[new], pairs.bases[new])
+            fresh = self._judge(pairs.queries[new], pairs.bases[new])
             self._keys = np.concatenate([self._keys, keys[new]])
             order = np.argsort(self._keys, kind="stable")
             self._keys = self._keys[order]
-            columns = zip(self._known, *heard, strict=True)
+            columns = zip(self._known, *fresh, strict=True)
             self._known = Verdicts(*(np.concatenate(column)[order] for column in columns))
         places = self._keys.searchsorted(keys)
         return Verdicts(*(column[places] for column in self._known))
 
-    def _hear(self, left: Ints, right: Ints) -> list[Verdicts]:
+    def _judge(self, left: Ints, right: Ints) -> list[Verdicts]:
         corpus, jobs = self._corpus, []
         for block in _shrinking_blocks(len(left)):
             rows, places = np.unique(np.stack([left[block], right[block]]), return_inverse=True)

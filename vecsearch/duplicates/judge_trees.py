@@ -1,4 +1,4 @@
-"""The judge's fitted part: plain data from `fitted.json`, which `tools/fit_judge.py` writes."""
+"""The judge's fitted part: plain data in `judge_trees.json`, from `tools/fit_judge.py`."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -67,4 +67,6 @@ class Fitted(msgspec.Struct, dict=True):
 
 @cache
 def shipped() -> Fitted:
-    return msgspec.json.decode(files(__package__).joinpath("fitted.json").read_bytes(), type=Fitted)
+    return msgspec.json.decode(
+        files(__package__).joinpath("judge_trees.json").read_bytes(), type=Fitted
+    )

@@ -23,7 +23,7 @@ _CUTTING = ("split", "passage_size")
 _EXCLUSIVE = (("table", "sql"), _CUTTING)  # giving one of these sets the other aside
 
 
-class ReadingMemory:
+class SourceOptions:
     def __init__(self, transaction: Transaction, stored: StoredPaths, prune: bool) -> None:
         self._transaction, self._stored, self._prune = transaction, stored, prune
         self._usual = self._decoded(transaction.state.reading)
