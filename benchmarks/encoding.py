@@ -1,6 +1,7 @@
 """Texts to vectors."""
 
 import statistics
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ _LOOP_SAMPLE = 100_000
 def run(bench: Bench) -> None:
     ours, theirs = isolated(_default_model, bench.texts(), peers.model_folder(bench))
     ratio(f"Encode a list of {bench.size:,}", ours, "Model2Vec", theirs, "s", 2)
-    ours, theirs = isolated(_word_table, bench.texts())
-    ratio("The same with a Word2Vec table", ours, "the textbook loop", theirs, "s", 15)
+    if find_spec("gensim"):
+        ours, theirs = isolated(_word_table, bench.texts())
+        ratio("The same with a Word2Vec table", ours, "the textbook loop", theirs, "s", 15)
 
 
 def _default_model(path: Path, folder: Path) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ class Figure(NamedTuple):
 def run(bench: Bench) -> None:
     for figure in [*figures(bench.data, rerank=False), *figures(bench.data, rerank=True)]:
         bound(figure.name, round(figure.value, 2), least=figure.least, most=figure.most)
+    if find_spec("gensim"):
+        bound("SMS spam, % right with trained vectors", round(spam(bench.data), 2), least=97.8)
 
 
 def figures(data: Path, rerank: bool) -> Iterator[Figure]:
@@ -59,7 +62,6 @@ def figures(data: Path, rerank: bool) -> Iterator[Figure]:
         for language, least in (("en", 78.8), ("de", 67.3), ("zh", 68)):
             yield Figure(f"STS-B test in an index, {language}", _indexed_sts(data, language), least)
         yield Figure("Quora, % with the duplicate in the top five", _asked_before(data), 88)
-        yield Figure("SMS spam, % right with trained vectors", _spam(data), 97.8)
 
 
 @contextmanager
@@ -148,7 +150,7 @@ def _asked_before(data: Path) -> float:
         return 100 * np.mean([second in [hit.text for hit in hits] for hits, second in results])
 
 
-def _spam(data: Path) -> float:
+def spam(data: Path) -> float:
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_score
 

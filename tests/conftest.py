@@ -4,6 +4,8 @@ import random
 import shutil
 import subprocess
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -166,7 +168,16 @@ def reranker():
 
 @pytest.fixture(scope="session")
 def gensim():
-    return pytest.importorskip("gensim", reason="training needs the train extra")
+    return import_module("gensim")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gensim" in item.fixturenames:
+            item.add_marker("gensim")
+        if item.get_closest_marker("gensim"):
+            item.add_marker(pytest.mark.skipif(not find_spec("gensim"), reason="needs Python 3.13"))
 
 
 @pytest.fixture(scope="module")

@@ -21,14 +21,17 @@ def examples(page):
     return re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, request):
+def marked(page):
+    trains = re.search(r"import.* KeyedVectors|vecsearch train|--train", str(examples(page)))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.gensim] if trains else [])
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if examples(page)])
+def test_examples_run(page):
     for folder in ("examples", "docs"):
         shutil.copytree(ROOT / folder, folder)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, code in examples(page):
-        if re.search(r"import.* KeyedVectors|vecsearch train|--train", code):
-            request.getfixturevalue("gensim")
         command = ["bash", "-eo", "pipefail"] if language == "bash" else [sys.executable]
         result = subprocess.run(
             [*command, "-c", code], env=os.environ | {"PATH": path}, capture_output=True, text=True

@@ -7,9 +7,13 @@ from vecsearch import read
 from vecsearch.text.words import split_words
 
 
-def test_the_default_model_meets_its_targets(data, gensim):
+def test_the_default_model_meets_its_targets(data):
     figures = list(quality.figures(data, rerank=False))
     assert [f for f in figures if not (f.least or 0) <= f.value <= (f.most or 100)] == []
+
+
+def test_trained_vectors_tell_spam(data, gensim):
+    assert quality.spam(data) >= 97.8
 
 
 def test_the_manuals_give_their_answers(data):

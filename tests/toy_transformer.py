@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from conftest import write
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-onnx = pytest.importorskip("onnx", reason="transformers need the onnx extra")
+pytest.importorskip("onnxruntime", reason="transformers need the onnx extra")
 helper, numpy_helper, TensorProto = onnx.helper, onnx.numpy_helper, onnx.TensorProto
 
 WORDS = ["?", "a", "b", "c", "d"]

@@ -4,16 +4,13 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from vecsearch.errors import InputError, UsageError
 from vecsearch.runtime.feedback import excerpt
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def checks_options(function: Callable[P, R]) -> Callable[P, R]:
+def checks_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Makes a mistyped option a UsageError that lists the real ones."""
     names = inspect.signature(function).parameters.keys()
 

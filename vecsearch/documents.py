@@ -6,15 +6,15 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
-Metadata: TypeAlias = dict[str, Any]
+type Metadata = dict[str, Any]
 """Keys with values that JSON can hold."""
 
-Vector: TypeAlias = Collection[float]
+type Vector = Collection[float]
 """A list of numbers, or an array of one dimension."""
 
-Vectors: TypeAlias = Collection[Vector] | str | os.PathLike[str]
+type Vectors = Collection[Vector] | str | os.PathLike[str]
 """A vector for each document, in their order: an array, lists, or the path of a .npy file."""
 
 
@@ -55,13 +55,13 @@ class DocumentStore(ABC):
         return iter(self.documents())
 
 
-Documents: TypeAlias = (
+type Documents = (
     Iterable[str | Document | Mapping[str, object]] | Document | Frame | os.PathLike[str]
 )
 """Strings, dicts or Documents; a frame; what `read` returns; an Index; or a file's `Path`."""
 
-Ids: TypeAlias = str | int | Iterable[str | int]
+type Ids = str | int | Iterable[str | int]
 """One id or several. A whole number stands for its digits."""
 
-TextColumns: TypeAlias = str | Sequence[str]
+type TextColumns = str | Sequence[str]
 """The column that holds the text, or several to join."""

@@ -1,21 +1,25 @@
 """The values that options can take. Here, so that `--help` needs nothing heavy to list them."""
 
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAliasType, get_args
 
-Format: TypeAlias = Literal[
+type Format = Literal[
     "lines", "csv", "tsv", "tsv-quoted", "tsv-unquoted", "json", "jsonl", "xml",
     "xlsx", "parquet", "sqlite", "text", "markdown", "html", "pdf", "docx",
 ]  # fmt: skip
-Split: TypeAlias = Literal["passages", "paragraphs", "sentences", "none"]
-Weighting: TypeAlias = Literal["mean", "damped", "idf", "sif", "adapted"]
-Algorithm: TypeAlias = Literal["cbow", "skipgram", "fasttext"]
-Mode: TypeAlias = Literal["vector", "keyword", "hybrid"]
-MatchLevel: TypeAlias = Literal["exact", "near", "paraphrase"]
-Ignorable: TypeAlias = Literal["links", "handles", "hashtags", "numbers", "case"]
+type Split = Literal["passages", "paragraphs", "sentences", "none"]
+type Weighting = Literal["mean", "damped", "idf", "sif", "adapted"]
+type Algorithm = Literal["cbow", "skipgram", "fasttext"]
+type Mode = Literal["vector", "keyword", "hybrid"]
+type MatchLevel = Literal["exact", "near", "paraphrase"]
+type Ignorable = Literal["links", "handles", "hashtags", "numbers", "case"]
 
 PASSAGE_SIZE = 1_500  # characters, by default
 
-MATCH_LEVELS, IGNORABLES = get_args(MatchLevel), get_args(Ignorable)
-FORMATS, SPLITS, WEIGHTINGS, ALGORITHMS, MODES = map(
-    get_args, (Format, Split, Weighting, Algorithm, Mode)
+
+def values_of(literal: TypeAliasType) -> tuple[str, ...]:
+    return get_args(literal.__value__)
+
+
+FORMATS, SPLITS, WEIGHTINGS, ALGORITHMS, MODES, MATCH_LEVELS, IGNORABLES = map(
+    values_of, (Format, Split, Weighting, Algorithm, Mode, MatchLevel, Ignorable)
 )

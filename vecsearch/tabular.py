@@ -7,22 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from importlib.util import find_spec
 from itertools import chain
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from vecsearch.errors import MissingExtraError, UsageError
 
-FrameLibrary: TypeAlias = Literal["pandas", "polars", "pyarrow"]
-NewFrame: TypeAlias = Any  # its type depends on the library
-Row: TypeAlias = dict[str, Any]
-T = TypeVar("T")
+type FrameLibrary = Literal["pandas", "polars", "pyarrow"]
+type NewFrame = Any  # its type depends on the library
+type Row = dict[str, Any]
 
 ROWS_SHOWN = 30
 _LONGEST_CELL = 400
 
 
-class Results(list[T]):
+class Results[T](list[T]):
     """A list that has `to_frame`, and shows as a table in a notebook."""
 
     __slots__ = ("_columns",)
@@ -76,7 +75,7 @@ def columns_of(rows: Sequence[Row], first: Sequence[str] = ()) -> dict[str, list
 def frame_of(columns: Mapping[str, list[Any]], library: str | None) -> NewFrame:
     import narwhals
 
-    known = get_args(FrameLibrary)
+    known = get_args(FrameLibrary.__value__)
     if library not in (None, *known):
         raise UsageError(f"library must be one of {', '.join(known)}, not {library!r}.")
     found: Any = next(filter(find_spec, [library] if library else known), None)

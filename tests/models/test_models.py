@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import pickle
+import re
 import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,9 +23,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from vecsearch import Encoder, Index, compare, train
 from vecsearch.cli.explore_commands import SENTENCES
-from vecsearch.errors import ModelError, UsageError
+from vecsearch.errors import MissingExtraError, ModelError, UsageError
 from vecsearch.models import default_model, downloads, word2vec_files, word_tables
-from vecsearch.runtime import jit
+from vecsearch.runtime import extras, jit
 from vecsearch.sklearn import SentenceVectorizer
 
 NAMES = ["the", "Paris", "café", "42"]
@@ -249,9 +251,20 @@ def test_without_gensim_only_training_and_its_formats_are_refused(cli, monkeypat
     pairs = write("pairs.tsv", "text_a\ttext_b\tlabel\na cat\tthe cat\t1\na dog\ta car\t0\n")
     assert cli.json("evaluate", pairs, "-m", write("m.txt", GLOVE))["scores"]["TF-IDF"] == 1
     cli("demo")
-    assert "vecsearch[train]" in cli.error("train", "-", "-o", "m.bin", input="words\n")
+    assert "needs gensim" in cli.error("train", "-", "-o", "m.bin", input="words\n")
     pickled = write("m.kv", pickle.dumps([]))
-    assert "vecsearch[train]" in cli.error("compare", "a", "b", "-m", pickled, "--allow-pickle")
+    assert "needs gensim" in cli.error("compare", "a", "b", "-m", pickled, "--allow-pickle")
+
+
+@pytest.mark.parametrize(
+    ("python", "advice"),
+    [((3, 14), 'pip install "vecsearch[rerank]"'), ((3, 15), "vecsearch[rerank] on Python 3.14")],
+)
+def test_an_extra_is_advised_only_where_it_installs(monkeypatch, python, advice):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr(extras, "sys", SimpleNamespace(version_info=python))
+    with pytest.raises(MissingExtraError, match=re.escape(advice)):
+        extras.require("onnxruntime", "rerank", "Reranking")
 
 
 def test_wrong_models_are_named(cli):
@@ -279,10 +292,10 @@ def test_training_on_several_workers_and_on_nothing(cli, gensim):
     assert not Path("model.bin").exists()
 
 
-@pytest.mark.parametrize("options", [[], ["--dim", 50], ["--train"]])
-def test_the_orange_juice_sentences_find_each_other(cli, options, request):
-    if "--train" in options:
-        request.getfixturevalue("gensim")
+@pytest.mark.parametrize(
+    "options", [[], ["--dim", 50], pytest.param(["--train"], marks=pytest.mark.gensim)]
+)
+def test_the_orange_juice_sentences_find_each_other(cli, options):
     nearest = {row["text"]: row["nearest"] for row in cli.json("demo", *options)}
     assert (nearest[SENTENCES[5]], nearest[SENTENCES[6]]) == (SENTENCES[6], SENTENCES[5])
 
@@ -323,12 +336,16 @@ def test_reencoding_in_place(cli):
         assert index.check() == []
 
 
-@pytest.mark.parametrize("settings", [{"weighting": "idf", "dim": 64}, {"train": {"size": 8}}])
-def test_the_scikit_learn_transformer(settings, request):
-    if "train" in settings:
-        request.getfixturevalue("gensim")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"weighting": "idf", "dim": 64},
+        pytest.param({"train": {"size": 8}}, marks=pytest.mark.gensim),
+    ],
+)
+def test_the_scikit_learn_transformer(settings):
     texts = ["great film", "wonderful movie", "awful film", "terrible movie"]
-    pipeline = clone(make_pipeline(SentenceVectorizer(**settings), LogisticRegression(C=1e4)))
+    pipeline = clone(make_pipeline(SentenceVectorizer(**settings), LogisticRegression(alpha=1e-4)))
     pipeline.fit(texts, [1, 1, 0, 0])
     assert pickle.loads(pickle.dumps(pipeline)).predict(texts).tolist() == [1, 1, 0, 0]
     assert np.array_equal(

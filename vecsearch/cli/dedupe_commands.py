@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _DUPLICATES_SHOWN = 20
 _no_guards = click.option(
-    "--no-guards", "guards", is_flag=True, callback=options.negated, help="Go by the cosine alone."
+    "--no-guards", "guards", flag_value=False, default=True, help="Go by the cosine alone."
 )
 
 

@@ -49,11 +49,6 @@ def _group(
     return decorate
 
 
-def negated(context: click.Context, option: click.Parameter, given: bool) -> bool:
-    """For a --no-x flag. Click's own flag_value=False is always on in 8.3.0 to 8.3.2."""
-    return not given
-
-
 def _choice(values: Sequence[str]) -> click.Choice[str]:
     return click.Choice(values, case_sensitive=False)
 
@@ -98,8 +93,8 @@ input_options = _group(
     click.Option(["--encoding"], metavar="NAME", help="The text encoding, if not evident."),
     click.Option(
         ["--no-header", "header"],
-        is_flag=True,
-        callback=negated,
+        flag_value=False,
+        default=True,
         help="The first row is data; columns are named 1, 2...",
     ),
     click.Option(

@@ -165,7 +165,8 @@ def with_rewording(
             return [0.0] * 3
         extra = [own[place] for place in left_over]
         novel = lengths[extra] * (1 - (directions[extra] @ directions[theirs].T).max(axis=1))
-        return [novel.sum(), novel.max(), (novel @ novel) / (lengths[own] @ lengths[own] + 1e-9)]
+        share = (novel @ novel) / (lengths[own] @ lengths[own] + 1e-9)
+        return [float(novel.sum()), float(novel.max()), float(share)]
 
     def measures(pair: Alignment) -> dict[str, float]:
         a, b = ([row_of[word] for word in text.words] for text in (pair.a, pair.b))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from vecsearch.arguments import as_list, check_between, check_choice
 from vecsearch.encoding.encoder import Encoder
@@ -12,7 +11,7 @@ from vecsearch.models.reranker import Reranker, RerankerLike
 from vecsearch.option_values import IGNORABLES, MATCH_LEVELS, Ignorable, MatchLevel
 from vecsearch.runtime.feedback import excerpt
 
-Ignore: TypeAlias = str | Iterable[Ignorable]
+type Ignore = str | Iterable[Ignorable]
 """Some of "links", "handles", "hashtags", "numbers" and "case": in a list, or with commas."""
 
 

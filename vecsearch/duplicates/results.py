@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from vecsearch.readers.frames import GivenFrame
 from vecsearch.runtime.arrays import Array, Ints, Mask
 from vecsearch.runtime.feedback import excerpt
 from vecsearch.tabular import ROWS_SHOWN, FrameLibrary, NewFrame, Results, as_html, frame_of
-
-Rows = TypeVar("Rows")
 
 KINDS = ("exact", "normalised", "semantic")
 EXACT, NORMALISED, SEMANTIC = range(len(KINDS))
@@ -109,7 +107,7 @@ class Deduplication:
         )
         return Results(found, HeldApart.__slots__)
 
-    def select(self, rows: Rows) -> Rows:
+    def select[Rows](self, rows: Rows) -> Rows:
         """The kept rows of the frame, list, array or Hugging Face data set that was given."""
         kept, known = np.flatnonzero(self.is_kept), self.collected
         frame = known if known is not None and known.native is rows else GivenFrame.of(rows)

@@ -1,9 +1,8 @@
 """A message as the judge sees it: tokens in order, each of a kind."""
 
 import re
-from collections.abc import Callable
+from functools import cached_property
 from itertools import chain
-from typing import Any, Generic, TypeVar
 
 import regex
 
@@ -45,7 +44,6 @@ _PUNCTUATION = {"t": "", "d": "|", "p": "|", "a": "?", "m": ","}  # marked betwe
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _ORDINAL = re.compile(r"(\d+)(?:st|nd|rd)")
 
-T = TypeVar("T")
 Chunk = tuple[tuple[str, ...], str]  # tokens, and their kinds with the pauses among them
 
 
@@ -111,17 +109,6 @@ def _word(word: str) -> list[tuple[str, str]]:
     return [(CONTENT, word)]
 
 
-class _Remembered(Generic[T]):
-    """`cached_property` without the lock that it has before Python 3.12: a tenth of the judging."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute, self._name = compute, compute.__name__
-
-    def __get__(self, owner: Any, _: object) -> T:
-        value = owner.__dict__[self._name] = self._compute(owner)
-        return value
-
-
 class Tokens:
     def __init__(self, text: Unwrapped) -> None:
         self.message, self.wrapping, self.leading, self.is_cut = text
@@ -131,7 +118,7 @@ class Tokens:
         self._cased = self._marked.replace("|", "").replace("?", "").replace(",", "")
         self._wrapped: dict[str, set[str]] = {}
 
-    @_Remembered
+    @cached_property
     def kinds(self) -> str:
         """A function word in capitals is content, and so is any word in another language."""
         kinds = self._cased
@@ -143,7 +130,7 @@ class Tokens:
                     kinds = kinds[:place] + CONTENT + kinds[place + 1 :]
         return kinds.replace(_IN_CAPITALS, FUNCTION).lower()
 
-    @_Remembered
+    @cached_property
     def pauses(self) -> set[int]:
         """The places, between tokens, where punctuation or wrapping stands. Both ends count."""
         places, place = {0}, 0
@@ -158,13 +145,13 @@ class Tokens:
         """Whether the token has a capital that its place doesn't explain."""
         return self._cased[place] in "CU" and place not in self.pauses and not self._is_headline
 
-    @_Remembered
+    @cached_property
     def _is_headline(self) -> bool:
         """In which any word may have a capital."""
         small = self._cased.count(CONTENT) + self._cased.count(FUNCTION) / 4
         return (small < 1 and len(self.words) > 3) or small <= len(self.words) / 6
 
-    @_Remembered
+    @cached_property
     def is_english(self) -> bool:
         if not word_classes.SURELY_ENGLISH.isdisjoint(self.words):
             return True
@@ -176,13 +163,13 @@ class Tokens:
             "?" in chunk for kind, chunk in self.wrapping if kind not in _SHARING
         )
 
-    @_Remembered
+    @cached_property
     def is_question(self) -> bool:
         first = self.words[0] if self.words else ""
         opens = first in word_classes.OPENERS or first in word_classes.AUXILIARIES
         return opens or self.has_question_mark
 
-    @_Remembered
+    @cached_property
     def is_post(self) -> bool:
         """Whether it was shared or passed on, and so may have been trimmed on the way."""
         return (

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from vecsearch.arguments import checks_options
 from vecsearch.models.gensim_types import TrainedModel, WordVectors
@@ -134,6 +133,6 @@ class Encoder(ABC):
         return f"<Encoder {self.name}, {self.dim} dimensions, {self.weighting}>"
 
 
-ModelLike: TypeAlias = StrPath | Encoder | WordVectors | TrainedModel | SentenceModel
+type ModelLike = StrPath | Encoder | WordVectors | TrainedModel | SentenceModel
 """A published model's name, a file or a folder, an Encoder, gensim vectors, or any object with
 `encode(texts)`."""

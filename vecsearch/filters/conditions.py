@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeAlias
 
-Where: TypeAlias = Mapping[str, object]
+type Where = Mapping[str, object]
 """A filter as callers write it, such as `{"year": {"$gte": 2020}}`."""
 
 RANGES = ("$gt", "$gte", "$lt", "$lte")

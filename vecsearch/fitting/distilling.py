@@ -15,6 +15,7 @@ from vecsearch.errors import InputError, UsageError
 from vecsearch.fitting.lessons import Lessons, lessons_from
 from vecsearch.fitting.student import taught
 from vecsearch.fitting.teacher_table import multilingual_table
+from vecsearch.models.sentence_models import DEFAULT_FOR_TORCH
 from vecsearch.models.transformer import DEFAULT_TRANSFORMER
 from vecsearch.readers.source import as_source_or_path
 from vecsearch.results import Agreement
@@ -130,7 +131,7 @@ class Distiller:
     def _why_not(self, lessons: Lessons) -> str | None:
         if lessons.passages < _FEWEST_PASSAGES:
             return f"it takes {_FEWEST_PASSAGES} distinct texts, and there are {lessons.passages}"
-        is_english_only = self.teacher.name == DEFAULT_TRANSFORMER
+        is_english_only = self.teacher.name in (DEFAULT_TRANSFORMER, DEFAULT_FOR_TORCH)
         if is_english_only and adapting.is_needed(lessons.texts):
             return (
                 "the default teacher knows only English prose, and these texts aren't that; "

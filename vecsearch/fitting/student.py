@@ -93,7 +93,7 @@ def _counts(texts: int, kinds: list[tuple[Array, Array, Ints]]) -> csr_array:
     return csr_array((np.ones(len(cells[0]), np.float32), cells), (texts, width))
 
 
-def _ridge(features: csr_array, targets: Floats) -> Floats:
+def _ridge(features: csr_array, targets: Array) -> Floats:
     """Conjugate gradients for many columns at once. scipy's solvers take only one."""
     transposed = features.T.tocsr()
     diagonal = ((features * features).sum(axis=0) + _ROW_RIDGE)[:, None]

@@ -1,9 +1,7 @@
 """A small cache whose entries know their revision."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Memo:
@@ -17,7 +15,7 @@ class Memo:
         self._capacity = capacity
         self._entries: dict[Hashable, tuple[int, Any]] = {}
 
-    def get(self, key: Hashable, revision: int, read: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, revision: int, read: Callable[[], T]) -> T:
         entry = self._entries.pop(key, None)
         if entry is None or entry[0] > revision:
             entry = revision, read()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import regex
-from snowballstemmer import stemmer
+from Stemmer import Stemmer
 
 from vecsearch.runtime.arrays import Array, hash_strings
 from vecsearch.text.markup import unescaped, without_tags
@@ -67,8 +67,7 @@ def words_in(respelled: str) -> list[str]:
 
 def terms_of(words: Sequence[str]) -> Array:
     """For each word, a hash of its stem. Porter's rules, unlike their successor's, never change."""
-    own = stemmer("porter")  # one can't serve two threads
-    own.maxCacheSize = 0
+    own = Stemmer("porter", maxCacheSize=0)  # one can't serve two threads
     pairs = zip(words, own.stemWords(words), strict=True)
     stems = [stem if len(word) >= _SHORTEST_STEMMED else word for word, stem in pairs]
     return hash_strings(stems) >> ROW_BITS << ROW_BITS

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -78,7 +78,7 @@ class Reranker:
         return _load, (self.name,)
 
 
-RerankerLike: TypeAlias = bool | StrPath | Reranker
+type RerankerLike = bool | StrPath | Reranker
 """True for the default transformer; another's name or folder; a Reranker; or False for none."""
 
 

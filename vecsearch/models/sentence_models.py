@@ -9,8 +9,10 @@ from typing import Any, Protocol
 
 from vecsearch.documents import Vector
 from vecsearch.errors import MissingExtraError, ModelError
-from vecsearch.models.transformer import Transformer
+from vecsearch.models.transformer import DEFAULT_TRANSFORMER, Transformer
 from vecsearch.runtime.extras import require
+
+DEFAULT_FOR_TORCH = "sentence-transformers/all-MiniLM-L6-v2"  # the same weights
 
 
 class SentenceModel(Protocol):
@@ -60,9 +62,9 @@ def sentence_model(name: str) -> Transformer | TorchModel:
         is_cross_encoder = model.is_cross_encoder
     except (ModelError, MissingExtraError) as error:
         if find_spec("sentence_transformers"):
-            return TorchModel(name)
+            return TorchModel(DEFAULT_FOR_TORCH if name == DEFAULT_TRANSFORMER else name)
         raise type(error)(
-            f"{str(error).rstrip('.')}. A transformer with no ONNX file needs: "
+            f"{str(error).rstrip('.')}. To run it with torch instead of ONNX: "
             'pip install "vecsearch[sentence-transformers]"'
         ) from error
     if is_cross_encoder:

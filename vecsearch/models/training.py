@@ -41,7 +41,7 @@ class TrainingOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Training:
-    """DedupeOptions for `train`. Those left at None are chosen from the size of the corpus."""
+    """The options of `train`. Those left at None are chosen from the size of the corpus."""
 
     algorithm: Algorithm = "skipgram"
     size: int = 100
@@ -68,7 +68,7 @@ class Training:
 
     def run(self, texts: Iterable[Text]) -> Any:
         """A trained gensim model. The texts are read once, into a scratch file of words."""
-        require("gensim", "train", "Training")
+        require("gensim", None, "Training")
         from gensim.models import FastText, Word2Vec
         from gensim.models.word2vec import LineSentence
 

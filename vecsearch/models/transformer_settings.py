@@ -39,7 +39,7 @@ _MODES: dict[str, tuple[str, Pool]] = {
     "mean": ("mean_tokens", lambda tokens, mask: (tokens * mask).sum(axis=1) / mask.sum(axis=1)),
     "mean_sqrt_len_tokens": (
         "mean_sqrt_len_tokens",
-        lambda tokens, mask: (tokens * mask).sum(axis=1) / np.sqrt(mask.sum(axis=1)),
+        lambda tokens, mask: (tokens * mask).sum(axis=1) / mask.sum(axis=1) ** 0.5,
     ),
     "weightedmean": ("weightedmean_tokens", _weighted_mean),
     "lasttoken": ("lasttoken", _last),

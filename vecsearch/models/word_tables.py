@@ -138,7 +138,7 @@ def _is_pickle(head: bytes) -> bool:
 
 
 def _load_with_gensim(path: Path, name: str, head: bytes) -> Any:
-    require("gensim", "train", f"Reading {name}")
+    require("gensim", None, f"Reading {name}")
     from gensim.models.fasttext import load_facebook_vectors
     from gensim.utils import SaveLoad
 

@@ -77,8 +77,8 @@ class Candidates(NamedTuple):
     """For each query, some rows and bounds on their scores. Gaps are -inf."""
 
     rows: Array
-    lower: Floats
-    upper: Floats
+    lower: Array
+    upper: Array
     ceiling: Array  # for each query, the most that a row not listed could score
 
 

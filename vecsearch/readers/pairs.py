@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _CAPTION = re.compile(
 _LABEL_WORDS = {"true": 1, "yes": 1, "duplicate": 1, "false": 0, "no": 0, "different": 0}
 
 
-PairsLike: TypeAlias = Iterable[tuple[str, str, float | str]] | Documents | StrPath
+type PairsLike = Iterable[tuple[str, str, float | str]] | Documents | StrPath
 """Two texts and a label for each pair: as tuples, or as the columns of a table."""
 
 

@@ -9,13 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from vecsearch.runtime import threads
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 LOAD_SECONDS, COMPILE_SECONDS = 0.4, 3.0
 KERNELS: dict[str, "Kernel"] = {}
@@ -91,7 +89,7 @@ def kernel(signature: str, needs: Sequence[str] = ()) -> Callable[[Callable[...,
     return partial(Kernel, signature=signature, needs=needs)
 
 
-def helper(function: F, fastmath: set[str] | bool = False) -> F:
+def helper[F: Callable[..., Any]](function: F, fastmath: set[str] | bool = False) -> F:
     """Let kernels call a function."""
 
     def register() -> None:
@@ -103,7 +101,7 @@ def helper(function: F, fastmath: set[str] | bool = False) -> F:
     return function
 
 
-def reordering_helper(function: F) -> F:
+def reordering_helper[F: Callable[..., Any]](function: F) -> F:
     """A `helper` whose sums the compiler may reorder, and so vectorise."""
     return helper(function, {"reassoc"})
 

@@ -19,9 +19,8 @@ READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 
 
 def _open_zstd(file: IO[bytes], mode: Any) -> Any:
-    long_window: dict[int, int] = {
-        zstd.DecompressionParameter.window_log_max: 31
-    }  # as Reddit's dumps have
+    # Reddit's dumps have such a window.
+    long_window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
     return zstd.open(file, mode, options=long_window if mode == "rb" else None)
 
 

@@ -10,20 +10,17 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from vecsearch.errors import InputError
 from vecsearch.runtime import threads
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST = 8  # one process takes their results, and can't keep up with more
 # loky would take a model and numba for a leak, and restart the worker with a warning.
 _ENVIRONMENT = {"VECSEARCH_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
-def stream(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def stream[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """As `threads.stream`. Where there can be no other process, it works in this one."""
     if (pool := _new_pool(min(threads.cores(), _MOST))) is None:
         yield from map(function, items)
@@ -43,7 +40,7 @@ class Helpers:
         self._count = min(threads.cores(), _MOST) - 1
         self._pool: Any = None
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Whoever is free takes the next item. What a helper fails at is done here again."""
         self._pool = self._pool or _new_pool(self._count)
         queue, lock = enumerate(items), threading.Lock()

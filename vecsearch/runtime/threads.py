@@ -13,10 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 _worker = threading.local()
 
@@ -36,7 +33,7 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), "vecsearch", lambda: setattr(_worker, "inside", True))
 
 
-def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
+def submit[R](function: Callable[..., R], *arguments: Any) -> Future[R]:
     """Start a task. Inside the pool it runs at once, since waiting there could deadlock."""
     if not hasattr(_worker, "inside"):
         return _pool().submit(function, *arguments)
@@ -45,7 +42,7 @@ def submit(function: Callable[..., R], *arguments: Any) -> Future[R]:
     return done
 
 
-def stream(
+def stream[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     ahead: int = 0,
@@ -66,7 +63,7 @@ def stream(
             task.cancel()
 
 
-def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def each[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """All results of `stream`. With a core for every item, the caller takes the first itself."""
     items = list(items)
     if len(items) > 1 and len(items) > cores():
