@@ -65,7 +65,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def excerpt(value: object, width: int = 60) -> str:
     """A user's value, quoted and cut short, for a message."""
-    shown = repr(value[: width + 1] if isinstance(value, str) else value)
+    shown = repr(value[: width + 1]) if isinstance(value, str) else " ".join(repr(value).split())
     return shown if len(shown) <= width + 2 else shown[:width] + "…"
 
 

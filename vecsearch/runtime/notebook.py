@@ -3,10 +3,9 @@
 import html
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from contextvars import copy_context
 
 _SECONDS_BETWEEN = 0.5  # also before the first, so that quick work shows nothing
 
@@ -20,24 +19,32 @@ def is_running() -> bool:
 def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     from IPython.display import HTML, display
 
-    lock, done, last = threading.Lock(), 0, time.monotonic()
-    shown: Any = None
+    lock, is_over, done = threading.Lock(), threading.Event(), 0
 
     def advance(amount: int) -> None:
-        nonlocal done, last, shown
+        nonlocal done
         with lock:
             done += amount
-            if time.monotonic() - last < _SECONDS_BETWEEN:
-                return
-            last, share = time.monotonic(), f' value="{done}" max="{total}"' * bool(total)
-            bar = HTML(f"{html.escape(label)} <progress{share}></progress> {done:,}")
+
+    def show() -> None:
+        """By the clock, since some work has no amounts to report."""
+        shown = None
+        while not is_over.wait(_SECONDS_BETWEEN):
+            share = f' value="{done}" max="{total}"' if total else ""
+            count = f" {done:,}" if done else ""
+            bar = HTML(f"{html.escape(label)} <progress{share}></progress>{count}")
             if shown:
                 shown.update(bar)
             else:
                 shown = display(bar, display_id=True)
+        if shown:
+            shown.update(HTML(""))
 
+    # The context tells the kernel which cell the output belongs to.
+    painter = threading.Thread(target=copy_context().run, args=[show], daemon=True)
+    painter.start()
     try:
         yield advance
     finally:
-        if shown:
-            shown.update(HTML(""))
+        is_over.set()
+        painter.join()
