@@ -34,6 +34,7 @@ class Snippet:
 
     text: str
     line: int | None  # where it starts in a passage's file
+    headings: list[str]  # those above these lines
 
 
 @dataclass(slots=True)

@@ -115,6 +115,16 @@ def test_results_read_like_a_search_engines(kb, cli, monkeypatch):
     )
 
 
+def test_the_lines_shown_are_of_one_section_and_keep_its_commands(cli):
+    text = "# Clock\n\n## Zone\n\nSet the timezone:\n\n```\n# tzselect\n```\n\n## Drift\n\nUse NTP."
+    cli("build", "clock", write("clock.md", text))
+    for question, shown in [
+        ("timezone", ["clock.md:5  Clock › Zone", "Set the timezone:", "# tzselect"]),
+        ("drift", ["clock.md:13  Clock › Drift", "Use NTP."]),
+    ]:
+        assert [line[7:] for line in cli("query", "clock", question).stdout.splitlines()] == shown
+
+
 def test_a_terminal_gets_marks_and_nothing_that_a_file_smuggles_in(kb, capsys, monkeypatch):
     from vecsearch.cli.hits import print_hits
 

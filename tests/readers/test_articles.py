@@ -13,6 +13,7 @@ from vecsearch import read
 from vecsearch.errors import InputError
 
 PROSE = [text + "." for text in made_up_texts(9, length=(100, 100))]
+LINKS = "<a href=a>Guide</a> <a href=b>Code</a> <a href=c>Code</a>"
 LOCKED = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>"
 
 
@@ -80,7 +81,7 @@ def test_a_web_page_is_its_content():
     found = passages(
         "a.html",
         f"""<title>Site</title><header><a>Log in</a></header><nav>Home</nav>
-        <div class="sidebar">Links</div><h1>Guide<a class="headerlink">#</a></h1>
+        <div class="sidebar">{LINKS}</div><h1>Guide<a class="headerlink">#</a></h1>
         <p>{PROSE[0]}
         <h2>Code</h2><p>{PROSE[1]}</p>
         <pre>if x:\n\n    &lt;p&gt;</pre><footer>Copyright</footer>""",
@@ -91,6 +92,41 @@ def test_a_web_page_is_its_content():
     assert fields(found, "title", "headings", "line") == [
         ("Site", ["Guide"], 2), ("Site", ["Guide", "Code"], 4),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("html", "stays"),
+    [
+        ('<section id="footer"><h2>Footer</h2><p>Odd words</p></section>', True),
+        ('<h2 id="navigation">Odd words</h2>', True),
+        ('<div class="sidebar">Odd words</div>', True),
+        ("<ul><li><a href=a>Odd</a><li><a href=b>words</a><li><a href=c>too</a></ul>", True),
+        ('<div class="navfooter">Odd words</div>', False),
+        (f'<div id="footer"><h3>Odd</h3>{LINKS * 2}</div>', False),
+        (f"<ul><li>{LINKS * 2} Odd</ul>", False),
+        ("<select><option>Odd words</select>", False),
+    ],
+)
+def test_surroundings_are_told_from_content(html, stays):
+    page = f"<h1>Guide</h1><p>{PROSE[0]}</p>{html}<h2>Code</h2><p>{PROSE[1]}</p>"
+    assert ("Odd" in next(read(write("a.html", page)).texts())) == stays
+
+
+@pytest.mark.parametrize("footer", ["{}", "Page {} of 9", "Ferry Guide {} / 9", "{} Timetable"])
+def test_a_pdf_loses_its_contents_and_running_lines(footer):
+    bodies = [f"Ferry {name} sails." for name in "ABCDE"]
+    contents = ["Contents", "1 Timetable . . . . . 1", "2 Fares . . . . . 4", "3 Pets 5"]
+    pages = [["Harbour Lines", body, footer.format(n)] for n, body in enumerate(bodies, 1)]
+    pages[0][1:1], pages[3][1:1], pages[4][1:1] = ["Timetable"], ["Fares"], ["Pets"]
+    made = pdf([contents, *pages], [("Timetable", 2), ("Fares", 5), ("Pets", 6)])
+    texts = [passage.text for passage in passages("a.pdf", made)]
+    assert texts[0].startswith(f"Harbour Lines\n\nTimetable\n\n{bodies[0]}")
+    assert texts[1:] == [*bodies[1:3], f"Fares\n\n{bodies[3]}", f"Pets\n\n{bodies[4]}"]
+
+
+def test_lines_that_only_look_like_running_ones_stay():
+    pages = [[f"Invoice {1000 + n}", *PROSE[n].split()[:30], "Status: paid"] for n in range(5)]
+    assert [p.text.split("\n") for p in passages("a.pdf", pdf(pages))] == pages
 
 
 def test_a_pdf_gives_pages_and_bookmarks():

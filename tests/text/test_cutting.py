@@ -62,6 +62,12 @@ def test_a_passage_has_the_headings_above_it(outline, marks):
     ]  # fmt: skip
 
 
+def test_a_label_goes_with_the_heading_that_it_leads_to():
+    text = f".. _top:\n\nTop\n===\n\n.. _first:\n\nFirst\n-----\n\n{' '.join(PROSE[:5])}"
+    first, headings = passages(text, outline=underlined_outline)[0]
+    assert PROSE[0] in first and headings == ("Top", "First")
+
+
 def test_what_only_looks_like_a_heading_is_none():
     text = f"#hashtag\n\n{CODE}\n\n---\n\n- item\n---\n\n<!--\n# old\n-->\n\n    # indented"
     assert markdown_outline(text).headings == []

@@ -38,9 +38,12 @@ def _as_passage(hit: Record, full: bool) -> str:
     score = f"{next(hit[key] for key in _SCORES if key in hit):z.3f}"
     place, headings = hit["id"], []
     if citation := citation_of(hit["metadata"]):
-        line = citation.line if full else hit["snippet"]["line"]
+        shown = hit["snippet"]
+        line, headings = (
+            (citation.line, citation.headings) if full else (shown["line"], shown["headings"])
+        )
         where = f", page {citation.page}" if citation.page else f":{line}" if line else ""
-        place, headings = citation.source + where, citation.headings
+        place = citation.source + where
     title = _styled(place, fg="cyan"), _styled(" › ".join(headings), bold=True)
     text = hit["text"] if full else hit["snippet"]["text"]
     lines = [_marked(line, set(hit["matched"])) for line in text.split("\n")]
@@ -53,8 +56,8 @@ def _as_passage(hit: Record, full: bool) -> str:
         )
     lines += [_styled(note, dim=True) for note in notes]
     indent = " " * (len(score) + 2)
-    shown = ["  ".join([score, *title]), *(indent + line for line in lines)]
-    return "".join(line.rstrip() + "\n" for line in shown)
+    lines = ["  ".join([score, *title]), *(indent + line for line in lines)]
+    return "".join(line.rstrip() + "\n" for line in lines)
 
 
 def _styled(text: str, fg: str | None = None, **style: bool) -> str:

@@ -9,16 +9,10 @@ from vecsearch.errors import LimitError
 from vecsearch.limits import HTML_NESTING, ROW_CHARACTERS
 from vecsearch.readers.articles import Article, Block, of_blocks
 from vecsearch.readers.decoding import too_long
+from vecsearch.readers.html_surroundings import surroundings
 from vecsearch.text.markup import edge_of
 
-_HIDDEN = ["script", "style", "template", "svg"]
-_SURROUNDINGS = "nav, footer, [role=navigation], [role=contentinfo], [role=search], a.headerlink"
-# These are the same by custom, so they stay if they hold the page's heading or most of its text.
-_LIKELY_SURROUNDINGS = ", ".join([
-    "[role=banner], body > header",
-    *(f".{name}, #{name}" for name in
-      ("nav", "navbar", "navigation", "sidebar", "breadcrumb", "breadcrumbs", "footer")),
-])  # fmt: skip
+_HIDDEN = ["script", "style", "template", "svg", "select"]
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _EXPONENT = re.compile(r"[-+−]?\d")
 _TAG = re.compile(r"<(/?)([a-z][a-z0-9-]*+)", re.IGNORECASE)
@@ -67,14 +61,7 @@ class _Reader:
     def __init__(self, tree: Any) -> None:
         mains = tree.css("main, [role=main]")
         self._root = mains[0] if len(mains) == 1 and mains[0].text().strip() else tree.body
-        self._left_out = {node.mem_id for node in tree.css(_SURROUNDINGS)}
-        anchors = tree.css("a[href^='#']")
-        self._left_out |= {node.mem_id for node in anchors if node.text(deep=False) in ("#", "¶")}
-        likely = tree.css(_LIKELY_SURROUNDINGS)[:100]
-        most = len(tree.root.text()) / 2 if likely else 0
-        self._left_out |= {
-            node.mem_id for node in likely if len(node.text()) < most and not node.css_first("h1")
-        }
+        self._left_out = surroundings(tree)
         self._pieces: list[str] = []
         self._open: Counter[str] = Counter()
         self._line: int | None = None

@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from vecsearch.errors import InputError
-from vecsearch.readers.articles import Article, Block, of_blocks
+from vecsearch.readers.articles import Article, Block, check_size, of_blocks
 from vecsearch.readers.inputs import Input
+from vecsearch.readers.page_furniture import Page, bare, without_furniture
 from vecsearch.runtime import threads
 from vecsearch.runtime.extras import require
 from vecsearch.runtime.feedback import counted
 
 _one_at_a_time = threads.ForkSafeLock()  # PDFium isn't thread-safe, even for different files
 _MOST_BOOKMARKS, _MOST_ON_A_PAGE = 100_000, 50
+_MARGIN = 1 / 7  # of a page's height
 _SHORT_LINE = 0.85  # of a full one; such a line ends a paragraph if it ends a sentence
 _SENTENCE_ENDS = tuple('.!?:"”。！？')
 _BROKEN_WORD = re.compile("[\x02\ufffe]")  # where PDFium has joined a hyphenated word
-_NUMBERING = re.compile(r"^(?:(?:chapter|section|appendix|part) )?(?:\d+|[a-z])(?:\.\d+)*\.? ")
 _REAL_TITLE = re.compile(r"(?!untitled|microsoft )(?!.*\.\w{3,4}$)\S+ .+", re.IGNORECASE)
 
 Bookmarks = list[tuple[int, str]]  # levels and titles
@@ -44,18 +45,36 @@ def pdf_article(path: Path, source: Input) -> Article:
 
 
 def _blocks(pdf: Any, source: Input) -> Iterator[Block]:
-    bookmarks, scanned, has_text = _bookmarks(pdf), 0, False
+    bookmarks, pages = _bookmarks(pdf), _pages(pdf, source)
+    titles = {page: {bare(title) for _, title in own} for page, own in bookmarks.items()}
+    for number, lines in without_furniture(pages, titles).items():
+        if lines:
+            yield from _page_blocks(lines, number, bookmarks[number])
+
+
+def _pages(pdf: Any, source: Input) -> dict[int, Page]:
+    pages, scanned, size = dict[int, Page](), 0, 0
     for number in range(1, len(pdf) + 1):
         with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as content:
             text = _BROKEN_WORD.sub("", content.get_text_range()).strip()
             scanned += not text and any(True for _ in page.get_objects(max_depth=1))
-        if text and not (text.isdecimal() and len(text) < 5):  # more than its number
-            has_text = True
-            yield from _page_blocks(text.splitlines(), number, bookmarks[number])
-    if not has_text:
+            if text and not (text.isdecimal() and len(text) < 5):  # more than its number
+                check_size(size := size + len(text), source.name)
+                lines = list(map(str.rstrip, text.splitlines()))
+                pages[number] = Page(lines, _margins(page, content))
+    if not pages:
         raise InputError(f"{source.name} has no text, as with a scanned PDF; run OCR on it first.")
     if scanned:
         source.notice(f"found no text on {counted(scanned, 'page')}; if scanned, run OCR first.")
+    return pages
+
+
+def _margins(page: Any, content: Any) -> str:
+    _, bottom, _, top = page.get_bbox()
+    height = _MARGIN * (top - bottom)
+    return content.get_text_bounded(bottom=top - height) + content.get_text_bounded(
+        top=bottom + height
+    )
 
 
 def _bookmarks(pdf: Any) -> dict[int, Bookmarks]:
@@ -70,7 +89,7 @@ def _page_blocks(lines: list[str], page: int, bookmarks: Bookmarks) -> Iterator[
     headings = _heading_lines(lines, bookmarks)
     full = sorted(map(len, lines))[len(lines) * 3 // 4]
     paragraph: list[str] = []
-    for number, line in enumerate(map(str.rstrip, lines)):
+    for number, line in enumerate(lines):
         if number not in headings:
             paragraph.append(line)
         if number in headings or (len(line) < _SHORT_LINE * full and line.endswith(_SENTENCE_ENDS)):
@@ -84,16 +103,12 @@ def _page_blocks(lines: list[str], page: int, bookmarks: Bookmarks) -> Iterator[
 
 def _heading_lines(lines: list[str], bookmarks: Bookmarks) -> dict[int, tuple[int, str]]:
     """The line that spells each title. If none does, the page's first stands for it."""
-    spelled = list(map(_bare, lines)) if bookmarks else []
+    spelled = list(map(bare, lines)) if bookmarks else []
     found, start = dict[int, tuple[int, str]](), 0
     for level, title in bookmarks[:_MOST_ON_A_PAGE]:
-        if _bare(title) in spelled[start:]:
-            start = spelled.index(_bare(title), start) + 1
+        if bare(title) in spelled[start:]:
+            start = spelled.index(bare(title), start) + 1
             found[start - 1] = level, title
         elif not found:
             found[0] = level, title
     return found
-
-
-def _bare(line: str) -> str:
-    return "".join(filter(str.isalnum, _NUMBERING.sub("", line.casefold())))

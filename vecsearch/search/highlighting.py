@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.keywords.terms import respell_all, terms_of
 from vecsearch.results import Hit, Snippet
 from vecsearch.runtime.arrays import Floats, unit
+from vecsearch.text.outline import SHARED, plain_title
 from vecsearch.text.word_classes import FUNCTION_WORDS
 from vecsearch.text.words import fold, split_words, written_words
 
@@ -18,12 +21,15 @@ _LINES = 3
 _LIKE = 0.55  # the cosine from which two words count as a match
 _MOST_QUERY_WORDS = 64
 _WIDTH = 110
+_WHOLE_LINE = 135  # cutting one that is a little too long would leave a word or two for the next
 # A line, or of a long one, as much as fits up to the end of a sentence or a word.
 _LINE = re.compile(
-    rf"\S.{{0,{_WIDTH}}}$|\S.{{30,{_WIDTH}}}[.!?。](?!\w)|\S.{{0,{_WIDTH}}}(?=\s)|\S.{{0,{_WIDTH}}}",
+    rf"\S.{{0,{_WHOLE_LINE}}}$|\S.{{30,{_WIDTH}}}[.!?。](?!\w)"
+    rf"|\S.{{0,{_WIDTH}}}(?=\s)|\S.{{0,{_WIDTH}}}",
     re.MULTILINE,
 )
-_ONLY_MARKUP = re.compile(r"#{1,6} |[`~]{3}|\W+$")
+_NUMBERING = re.compile(r"^\d[\d.]* ")
+_ONLY_MARKUP = re.compile(r"[`~]{3}|\W+$|\.\. _\S+:$")
 
 
 def highlight(encoder: Encoder, query: str, hits: Sequence[Hit], by_meaning: bool) -> None:
@@ -37,9 +43,9 @@ def highlight(encoder: Encoder, query: str, hits: Sequence[Hit], by_meaning: boo
     for hit, own in zip(hits, lines, strict=True):
         found = [[word for word in written if word in matches] for _, _, written in own]
         hit.matched = list({word: None for some in found for word in some})
-        cover = np.zeros((len(own) + _LINES, len(asked)), np.float32)
+        cover = np.zeros((len(own), len(asked)), np.float32)
         for number, some in enumerate(found):
-            if some and not _ONLY_MARKUP.match(hit.text, *own[number][:2]):
+            if some:
                 cover[number] = np.max([matches[word] for word in some], axis=0)
         hit.snippet = _snippet(hit, [line[:2] for line in own], cover)
 
@@ -64,19 +70,50 @@ def _likeness(encoder: Encoder, asked: list[str], words: list[str], by_meaning: 
     return likeness * np.where(lengths, lengths, lengths.max(initial=1))
 
 
+class _Section(NamedTuple):
+    title: str | None
+    heading: list[int]  # the numbers of its heading's lines
+    body: list[int]
+
+
 def _snippet(hit: Hit, lines: list[tuple[int, int]], cover: Floats) -> Snippet:
+    """The lines are all of one section, so that they read as they were meant."""
     text, citation = hit.text, citation_of(hit.metadata)
-    shown = [n for n, line in enumerate(lines) if not _ONLY_MARKUP.match(text, *line)]
-    shown = shown or list(range(len(lines)))
-    line = citation.line if citation else None
-    if not shown:
-        return Snippet("", line)
-    cover = cover[[*shown, *[-1] * _LINES]]
-    windows = np.max([cover[step : step + len(shown)] for step in range(_LINES)], axis=0)
-    # Of equal windows, take the one that starts with a match.
-    best = int((windows.sum(axis=1) + 0.1 * cover[: len(shown)].sum(axis=1)).argmax())
-    best = max(0, min(best, len(shown) - (_LINES - 1)))
-    chosen = [lines[n] for n in shown[best : best + _LINES]]
+    line, headings = (citation.line, citation.headings) if citation else (None, [])
+    if not lines:
+        return Snippet("", line, headings)
+    sharing = headings[-1].split(SHARED) if headings else []
+    sections = _sections([text[start:end].rstrip() for start, end in lines], headings + sharing)
+    _, shown, title = max((_best_window(own, cover) for own in sections), key=itemgetter(0))
     if citation and line and citation.end_line == line + text.count("\n"):  # the file's own lines
-        line += text.count("\n", 0, chosen[0][0])
-    return Snippet("\n".join(text[start:end].rstrip() for start, end in chosen), line)
+        line += text.count("\n", 0, lines[shown[0]][0])
+    headings = [*headings[:-1], title] if title in sharing else headings
+    return Snippet("\n".join(text[slice(*lines[n])].rstrip() for n in shown), line, headings)
+
+
+def _sections(lines: list[str], titles: list[str]) -> list[_Section]:
+    """A heading is known by its title, since in a listing "#" starts a comment or a command."""
+    sections = [_Section(None, [], [])]
+    for number, line in enumerate(lines):
+        if titles and (title := _title_in(line, titles)):
+            sections.append(_Section(title, [number], []))
+        elif not _ONLY_MARKUP.match(line):
+            sections[-1].body.append(number)
+    return [own for own in sections if own.body] or [_Section(None, [], list(range(len(lines))))]
+
+
+def _title_in(line: str, titles: list[str]) -> str | None:
+    written = plain_title(line.lstrip("#"))
+    unnumbered = _NUMBERING.sub("", written)  # a PDF's bookmarks often lack the numbers
+    return next((title for title in titles if title in (written, unnumbered)), None)
+
+
+def _best_window(section: _Section, cover: Floats) -> tuple[float, list[int], str | None]:
+    body = cover[section.body]
+    padded = np.pad(body, ((0, _LINES), (0, 0)))
+    windows = np.max([padded[step : step + len(body)] for step in range(_LINES)], axis=0)
+    with_heading = np.maximum(windows, cover[section.heading].max(axis=0, initial=0))
+    # Of equal windows, take the one that says it itself, and that starts with a match.
+    merits = (with_heading + windows + 0.2 * body).sum(axis=1)
+    first = max(0, min(int(merits.argmax()), len(body) - (_LINES - 1)))
+    return float(merits.max()), section.body[first : first + _LINES], section.title

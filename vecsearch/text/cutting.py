@@ -13,10 +13,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from vecsearch.text.outline import LONGEST_TITLE, Heading, Outline
+from vecsearch.text.outline import LONGEST_TITLE, SHARED, Heading, Outline
 
 _FIXED_APART = 0.7  # at least, in passages; an edit then changes one to three of them
 _SHORT_SECTION, _SHORT_END = 1 / 3, 1 / 4  # of a passage
+_LONGEST_LABEL = 60  # characters
 _HASHED = 80  # characters after a cut
 _DEEPEST = 8  # headings in a path
 # The splitter cuts at the longest run of line feeds that it can. To it, this only ends a sentence.
@@ -63,12 +64,20 @@ def _sections(text: str, outline: Outline) -> Iterator[_Section]:
                 path = path[:-1]
             path = (*path, heading)[:_DEEPEST]
         is_new_page |= at in breaks
-        if body := _VISIBLE.search(text, heading.end if heading else at, end):
+        body = _VISIBLE.search(text, heading.end if heading else at, end)
+        if body and not _is_label(text, body.start(), heading, headings.get(end)):
             if last:
                 yield last
             last = _Section(start, body.start(), end, path, is_new_page)
             start, is_new_page = end, False
     yield last._replace(end=len(text)) if last else _Section(0, 0, len(text), path[:1], False)
+
+
+def _is_label(text: str, start: int, above: Heading | None, below: Heading | None) -> bool:
+    """A few words that lead to a heading and end no sentence, as an anchor or "Chapter 7" does."""
+    if not below or below.start - start > _LONGEST_LABEL or (above and above.level >= below.level):
+        return False
+    return not text[start : below.start].rstrip().endswith(tuple(".!?。"))
 
 
 def _groups(text: str, sections: list[_Section], size: int) -> Iterator[list[_Section]]:
@@ -98,7 +107,7 @@ def _titles(group: list[_Section]) -> tuple[str, ...]:
         return tuple([heading.title for path in paths for heading in path if heading.title])
     shared = [first for first, last in zip(paths[0], paths[-1], strict=False) if first is last]
     own = dict.fromkeys(heading.title for path in paths for heading in path[len(shared) :])
-    titles = *(heading.title for heading in shared), " · ".join(own)[:LONGEST_TITLE]
+    titles = *(heading.title for heading in shared), SHARED.join(own)[:LONGEST_TITLE]
     return tuple(filter(None, titles))
 
 

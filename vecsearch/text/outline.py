@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 LONGEST_TITLE = 200
+SHARED = " · "  # between the titles of sections that share a passage
 
 
 class Heading(NamedTuple):

@@ -53,7 +53,7 @@ function field([key, value]) {
 function placeOf({ metadata: { source, headings, page, line }, snippet }) {
   const where = page ? `, page ${page}` : line ? `:${snippet?.line ?? line}` : "";
   return element("h3", {}, element("a", { href: withFilter("source", source) }, source + where),
-    " ", headings.join(" › "));
+    " ", (snippet?.headings ?? headings).join(" › "));
 }
 
 function explanationOf({ matches, unknown }, score) {
