@@ -179,4 +179,4 @@ vecsearch.deduplicate(time.sleep(0.6) or text for text in ["a text"])
 def test_a_notebook_shows_progress_and_then_clears_it(monkeypatch, tmp_path):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     shown = python(NOTEBOOK, check=True).stdout.splitlines()
-    assert shown[:2] == ["'Reading <progress></progress> 1'", "''"]
+    assert shown[:2] == ["'Reading <progress></progress>'", "''"]

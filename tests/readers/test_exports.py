@@ -219,7 +219,73 @@ def test_a_chat_is_one_text_without_the_prompt_that_all_share():
     assert next(iter(read(rows))).metadata == {"conversations": [prompt, {"from": "human"}]}
     parts = [{"type": "text", "text": FERRY}, {"type": "image_url", "image_url": "x"}]
     turns = [{"role": "user", "content": parts}, {"role": "assistant", "content": None}]
-    assert texts([{"messages": turns}]) == [FERRY]
+    assert texts([{"messages": turns}]) == [f"{FERRY}\nx"]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        lambda word, id: {
+            "tool_calls": [{"id": id, "function": {"name": word, "arguments": "{}"}}]
+        },
+        lambda word, id: {"content": "Done.", "function_call": {"name": word}},
+        lambda word, id: {"content": [{"type": "tool_use", "id": id, "input": {"action": word}}]},
+        lambda word, id: {"content": [{"type": "image_url", "image_url": f"https://a.org/{word}"}]},
+        lambda word, id: {"content": [{"type": "image", "source": {"data": word * 1000}}]},
+    ],
+)
+def test_chats_that_differ_in_a_call_or_a_picture_are_no_copies(turn):
+    rows = [
+        {"messages": [{"role": "user", "content": FERRY}, {"role": "assistant"} | turn(word, id)]}
+        for word, id in [("land", "a"), ("climb", "b"), ("land", "c")]
+    ]
+    assert deduplicate(rows).kept == [0, 1]
+    assert max(map(len, texts(rows))) < 100
+
+
+def test_an_instruction_goes_with_its_context_and_its_answer():
+    rows = [{"response": "Yes", "context": NOTICE, "instruction": text} for text in THREE]
+    assert texts(rows) == [f"{text} {NOTICE} Yes" for text in THREE]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda cut, whole: {"full_text": cut, "retweeted_status": {"full_text": whole}},
+        lambda cut, whole: {
+            "text": cut,
+            "retweeted_status": {"text": whole[:50], "extended_tweet": {"full_text": whole}},
+        },
+        lambda cut, whole: {"text": cut, "referenced_tweets": [{"text": BAKERY}, {"text": whole}]},
+        lambda cut, whole: {
+            "data": [{"text": cut, "referenced_tweets": [{"type": "retweeted", "id": "7"}]}],
+            "includes": {"tweets": [{"id": "6", "text": BAKERY}, {"id": "7", "text": whole}]},
+        },
+    ],
+)
+def test_a_retweet_gives_the_whole_of_its_original(record):
+    wholes = [f"{NOTICE}: {text}" for text in THREE]
+    path = write("t.jsonl", lines_of(*(record(f"RT @rail: {NOTICE}…", w) for w in wholes)))
+    assert texts(path) == [f"RT @rail: {whole}" for whole in wholes]
+
+
+def test_records_that_are_no_posts_are_blank_and_a_second_form_is_no_rival():
+    posts = [{"id": n, "object": {"content": t, "map": {"en": t}}} for n, t in enumerate(THREE)]
+    others = [{"id": 3, "object": "https://a.org/1"}, {"errors": ["lost"], "__twarc": {}}]
+    assert texts(posts + others) == [*THREE, "", ""]
+
+
+def test_ids_that_repeat_can_be_left_as_metadata(cli):
+    path = write("t.jsonl", lines_of(*({"id": 7, "text": text} for text in THREE)))
+    assert '--id ""' in cli.error("build", "i", path)
+    cli("build", "i", path, "--id", "")
+    assert cli.json("get", "i", 3) == [{"id": "3", "text": LIBRARY, "metadata": {"id": 7}}]
+
+
+def test_a_surveys_header_can_be_whole_questions():
+    rows = ["Respondent,Which do you use?,,Any comments?", ",Mail,Phone,Open-Ended Response"]
+    rows += [f"{n},Mail,,{text}" for n, text in enumerate(THREE)]
+    assert texts(write("s.csv", "\n".join(rows))) == THREE
 
 
 def test_a_constant_column_is_not_the_prose():

@@ -83,7 +83,7 @@ input_options = _group(
         metavar="COLUMN",
         help="The text's column; repeat to join several.",
     ),
-    click.Option(["--id"], metavar="COLUMN", help="The id's column."),
+    click.Option(["--id"], metavar="COLUMN", help='The id\'s column; "" numbers the rows.'),
     click.Option(
         ["--format"],
         type=_choice(FORMATS),

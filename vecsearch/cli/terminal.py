@@ -14,7 +14,7 @@ from vecsearch.runtime import feedback
 from vecsearch.runtime.feedback import Advance, printable
 
 _SHOW_AFTER_SECONDS = 0.5
-_PARAMETER = re.compile(r'`([a-z_]+)=(|True|False|MODEL|"[a-z-]+")`')
+_PARAMETER = re.compile(r'`([a-z_]+)=(|True|False|MODEL|"[a-z-]*")`')
 
 
 class _Notices(logging.Handler):
@@ -30,7 +30,7 @@ def with_flags(message: str) -> str:
     """The library's messages name parameters, as `header=False`. Here they are --no-header."""
 
     def flag(found: re.Match[str]) -> str:
-        name, value = found[1].replace("_", "-"), found[2].strip('"')
+        name, value = found[1].replace("_", "-"), found[2].strip('"') or found[2]
         spelled = {"": name, "True": name, "False": f"no-{name}", "MODEL": f"{name}-model"}
         return "--" + spelled.get(value, f"{name} {value}")
 

@@ -1,9 +1,14 @@
 """A conversation, or any other list of pieces, as one text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from xxhash import xxh3_64_hexdigest
+
 CONTENT_KEYS = ("content", "value", "text", "message", "parts", "utterance")
+_CALL_KEYS = ("tool_calls", "function_call")
+_BOOKKEEPING = ("id", "type", "tool_use_id", "call_id")  # these differ between copies of one chat
+_LONGEST_SHOWN, _DEEPEST = 2_000, 8
 _ROLE_KEYS = ("role", "from", "speaker", "sender", "author")
 _ROLES = frozenset([
     "user", "human", "prompter", "customer", "assistant", "gpt", "chatgpt", "model", "bot", "ai",
@@ -19,7 +24,8 @@ def _role(turn: Any) -> str | None:
 def are_chats(values: Sequence[Any]) -> bool:
     """Turns with roles. Messages between people with names are records, each by itself."""
     turns = [turn for value in values[:50] if isinstance(value, list) for turn in value[:20]]
-    has_role = [turn for turn in turns if _role(turn) and not turn.keys().isdisjoint(CONTENT_KEYS)]
+    keys = *CONTENT_KEYS, *_CALL_KEYS
+    has_role = [turn for turn in turns if _role(turn) and not turn.keys().isdisjoint(keys)]
     return 2 * len(has_role) > len(turns)
 
 
@@ -41,9 +47,12 @@ def as_text(pieces: list[Any], left_out: Any = None) -> tuple[str | None, list[A
                     others = piece.copy()
                     said = others.pop(key)
                     if type(said) is list:
-                        said, parts = as_text(said)
+                        said, parts = _with_attachments(said)
                         others |= {key: parts} if parts else {}
                     break
+            if "tool_calls" in piece or "function_call" in piece:
+                calls = _values([piece.get(key) for key in _CALL_KEYS])
+                said = " ".join([said, *calls] if type(said) is str else calls)
         if type(said) is not str:
             rest.append(piece)
             continue
@@ -56,3 +65,22 @@ def as_text(pieces: list[Any], left_out: Any = None) -> tuple[str | None, list[A
         return None, rest
     is_one_line = has_bare_text and dict in map(type, pieces)  # words, with links among them
     return ("" if is_one_line else "\n").join(texts), rest
+
+
+def _with_attachments(parts: list[Any]) -> tuple[str | None, list[Any]]:
+    """Two chats that differ only in a picture or in a tool's result are no copies."""
+    said, rest = as_text(parts)
+    attached = [p for p in parts if type(p) is dict and "type" in p and "text" not in p]
+    shown = _values([p for p in attached if type(p.get("content")) is not str])
+    return "\n".join(filter(None, [said, *shown])) or said, rest
+
+
+def _values(held: Any, depth: int = 0) -> Iterator[str]:
+    if isinstance(held, dict):
+        held = [value for key, value in held.items() if key not in _BOOKKEEPING]
+    if isinstance(held, list):
+        for item in held if depth < _DEEPEST else ():
+            yield from _values(item, depth + 1)
+    elif held is not None:
+        is_file = len(shown := str(held)) > _LONGEST_SHOWN and " " not in shown
+        yield xxh3_64_hexdigest(shown.encode(errors="replace")) if is_file else shown

@@ -12,6 +12,7 @@ Path = tuple[str, ...]  # keys from the record down to a value
 SAMPLE_ROWS = 500
 _DEEPEST = 8
 _BODIES = ("body", "selftext", "body_markdown")
+_INSTRUCTED = ("input", "context", "output", "response")  # what follows an instruction
 _PROSE_WORD = re.compile(r"[\u3040-\u9fff]{2}|[\u0e00-\u0eff]{4}|(?<!\S)\W?[^\W\d_]\S*")
 
 
@@ -56,6 +57,9 @@ class Columns:
         title, body = self.find("title"), next(filter(None, map(self.find, _BODIES)), None)
         if title and body:
             return [title, body]
+        rest = list(filter(None, map(self.find, _INSTRUCTED)))
+        if (instruction := self.find("instruction")) and rest:
+            return [instruction, *rest]
         return self.chats if len(self.chats) == 1 else []
 
     def words(self, name: str) -> float:
@@ -78,9 +82,18 @@ class Columns:
 
     def _wordiest(self, names: list[str]) -> str | None:
         words = {name: self.words(name) for name in names}
+        if words:  # a second form of the same text is no rival
+            top = max(words.values())
+            first = next(name for name in names if words[name] >= 0.9 * top)
+            words = {n: w for n, w in words.items() if n == first or not self._repeats(n, first)}
         best, second, *_ = [*sorted(words.values(), reverse=True), 0, 0]
         is_clear = best >= 2 * second and second < 4 and best > 1.5
         return max(words, key=words.__getitem__) if is_clear or best > second == 0 else None
+
+    def _repeats(self, name: str, other: str) -> bool:
+        """Whether most of its texts are the other column's."""
+        own, theirs = ({v for v in self.values[n] if isinstance(v, str)} for n in (name, other))
+        return 2 * len(own & theirs) > len(own) and len(own) <= len(theirs)
 
     def _is_constant(self, name: str) -> bool:
         first, *others = self.values[name]

@@ -77,6 +77,8 @@ class Fields:
             rows = [self._pick_one(value, records, row) for row, value in enumerate(values)]
             texts, ids, metadata = (list(column) for column in zip(*rows, strict=True))
             columns = RawBatch(texts, places, ids, metadata)
+        if self._text and not self.options.text and columns.metadata:
+            tweets.complete_retweets(columns.texts, columns.metadata)
         _refuse_rounded_ids(columns)
         return columns._replace(guessed_column=self._guessed, vectors=vectors)
 
@@ -86,7 +88,11 @@ class Fields:
         if deeper or len(self._text) > 1 or len(id_path) > 1:
             return None
         keys = set().union(*rows)
-        has_late_id = not self._id and any(simplified(key) == "id" for key in keys)
+        has_late_id = (
+            not self._id
+            and self.options.id is None
+            and any(simplified(key) == "id" for key in keys)
+        )
         may_be_cut = not self.options.text and keys & tweets.KEYS - {text}
         if has_late_id or may_be_cut or {type(row.get(text)) for row in rows} != {str}:
             return None
@@ -120,7 +126,9 @@ class Fields:
             self._choose([value])
         record = dict(value)
         id_path = self._id or ("id",)
-        given = _pop(dict(record) if id_path in self._text else record, id_path)
+        given = _ABSENT
+        if self.options.id != "":
+            given = _pop(dict(record) if id_path in self._text else record, id_path)
         parts = [self._text_at(record, path) for path in self._text]
         if self._has_id_twice:
             number = record.pop("id", _ABSENT)
@@ -129,9 +137,10 @@ class Fields:
             cut = parts[0] if isinstance(parts[0], str) else ""
             if whole := tweets.whole_text_path(record, cut):
                 parts = [_pop(record, whole)]
-        may_lack_text = records.omits_blanks or (self._has_id_twice and tweets.is_notice(value))
+        may_lack_text = records.omits_blanks or (self._id and tweets.is_notice(value))
         if not may_lack_text and all(part is _ABSENT for part in parts):
-            raise InputError(f"{places[row]}: there is no {excerpt('.'.join(self._text[0]))} here.")
+            name = excerpt(".".join(self._text[0]))
+            raise InputError(f"{places[row]}: there is no {name} here; add one, which may be null.")
         texts = [str(p) if type(p) in (int, float) else p for p in parts if p is not _ABSENT]
         texts = [text for text in texts if text is not None]
         wrong = [text for text in texts if not isinstance(text, str)]
@@ -159,11 +168,9 @@ class Fields:
                 raise _unclear(f"{self._name} has no column {excerpt(wanted)}", option, columns)
             return name
 
-        id = (
-            find(options.id, "`id=`")
-            if options.id
-            else columns.find("id_str") or columns.find("id")
-        )
+        id = find(options.id, "`id=`") if options.id else None
+        if options.id is None:
+            id = columns.find("id_str") or columns.find("id")
         names = [find(name, "`text=`") for name in options.text] or self._evident_text(columns, id)
         self._id = columns.paths[id] if id else None
         self._text = [columns.paths[name] for name in names]
@@ -224,7 +231,7 @@ def _pop(record: dict[Any, Any], path: Path) -> Any:
     if key is _ABSENT or len(path) == 1:
         return record.pop(key, _ABSENT)
     if not isinstance(record[key], Mapping):
-        return None if record[key] is None else _ABSENT
+        return None  # it holds null, or only a link to the object, as a boost on Mastodon does
     inner = record[key] = dict(record[key])
     value = _pop(inner, path[1:])
     if not inner:

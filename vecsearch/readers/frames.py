@@ -58,7 +58,7 @@ class GivenFrame:
 
     def reading(self, options: ReadOptions) -> ReadOptions:
         """A named index is the id, if there is no other and it can serve as one."""
-        if options.id or len(named := self._named_index()) != 1:
+        if options.id is not None or len(named := self._named_index()) != 1:
             return options
         [(name, keys)] = named.items()
         has_id = any(find_column(map(str, self.table.columns), id) for id in ("id", "id_str"))

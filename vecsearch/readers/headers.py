@@ -54,6 +54,9 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> _Header 
         if asked <= names[i]:
             return _Header(i, True)
 
+    if _survey_rows(rows[tops[0] :]):  # its names are whole questions
+        return _Header(tops[0], True)
+
     typical = Counter(filter(None, widths[::-1])).most_common(1)[0][0]  # ties go to later rows
     unfamiliar = None  # the first row that looks like a header, but has no name that we know
     for i in tops:
@@ -181,15 +184,17 @@ def _columns(
 
 
 def _further_header_rows(rows: list[list[str]]) -> int:
-    """Survey tools describe their columns again: in words, and then in JSON."""
-    names, *below = rows
-    for count, row in enumerate(below[:2], 1):
+    pairs = zip(rows[0], rows[1] if rows[1:] else [], strict=False)
+    return _survey_rows(rows) or int(sum(_bare(a) == _bare(b) != "" for a, b in pairs) > 1)
+
+
+def _survey_rows(rows: Sequence[Sequence[str]]) -> int:
+    """Survey tools describe their columns again below the header: in words, and then in JSON."""
+    for count, row in enumerate(rows[1:3], 1):
         if _filled(row) and all(map(_COLUMN_IN_JSON.fullmatch, filter(None, row))):
             return count
-    second = below[0] if below else []
-    restated = sum(_bare(a) == _bare(b) != "" for a, b in zip(names, second, strict=False))
-    kinds_of_answer = not "".join(second[:1]) and "open-ended response" in map(simplified, second)
-    return int(restated > 1 or kinds_of_answer)
+    second = rows[1] if rows[1:] else []
+    return int(not "".join(second[:1]) and "open-ended response" in map(simplified, second))
 
 
 def _bare(name: str) -> str:

@@ -10,6 +10,7 @@ from vecsearch.readers.decoding import too_long
 from vecsearch.readers.headers import simplified
 from vecsearch.readers.json_files import Piece, has_records
 from vecsearch.readers.options import Records
+from vecsearch.readers.tweets import with_whole_retweets
 from vecsearch.runtime.arrays import slices
 from vecsearch.runtime.feedback import counted, excerpt
 
@@ -40,7 +41,8 @@ class Nesting:
                 continue
             records, labels = list[Any](), list[int | str]()
             for row, value in enumerate(block.values):
-                found = list(self._inside(value, self.path, {}, block.places[row]))
+                page = value if self._text else with_whole_retweets(value)
+                found = list(self._inside(page, self.path, {}, block.places[row]))
                 barren += not found and not isinstance(value, Piece)
                 place = str(block.places.labels[row]).partition(" ")[0]
                 labels += [f"{place} (record {number + n + 1})" for n in range(len(found))]

@@ -16,7 +16,7 @@ _SMALLEST_PASSAGE = 20
 @dataclass(frozen=True)
 class ReadOptions:
     text: Sequence[str] = ()  # the columns to join into the text
-    id: str | None = None
+    id: str | None = None  # "" for none, whatever the columns are called
     format: str | None = None
     encoding: str | None = None
     header: bool = True

@@ -297,5 +297,5 @@ def _stored_already(place: str, id: str) -> ConflictError:
 def _repeated(given: str | None, first: str, second: str) -> ConflictError:
     return ConflictError(
         f"Id {excerpt(given)} has different content at {first} and at {second}; "
-        "make the ids unique, or use update to keep the last."
+        'to keep both, number the rows with `id=""`, or to keep the last, use update.'
     )
