@@ -216,6 +216,7 @@ def test_a_chat_is_one_text_without_the_prompt_that_all_share():
     prompt = {"from": "system", "value": "Be kind."}
     rows = [{"conversations": [prompt, {"from": "human", "value": text}]} for text in THREE]
     assert texts(rows) == texts(rows, text="conversations.value") == THREE
+    assert texts(write("unended.jsonl", lines_of(*rows[:2]).strip())) == THREE[:2]
     assert next(iter(read(rows))).metadata == {"conversations": [prompt, {"from": "human"}]}
     parts = [{"type": "text", "text": FERRY}, {"type": "image_url", "image_url": "x"}]
     turns = [{"role": "user", "content": parts}, {"role": "assistant", "content": None}]
@@ -285,7 +286,8 @@ def test_ids_that_repeat_can_be_left_as_metadata(cli):
 def test_a_surveys_header_can_be_whole_questions():
     rows = ["Respondent,Which do you use?,,Any comments?", ",Mail,Phone,Open-Ended Response"]
     rows += [f"{n},Mail,,{text}" for n, text in enumerate(THREE)]
-    assert texts(write("s.csv", "\n".join(rows))) == THREE
+    for title in ([], ["Travel survey,,,"]):
+        assert texts(write("s.csv", "\n".join(title + rows))) == THREE
 
 
 def test_a_constant_column_is_not_the_prose():

@@ -77,7 +77,7 @@ def _with_attachments(parts: list[Any]) -> tuple[str | None, list[Any]]:
 
 def _values(held: Any, depth: int = 0) -> Iterator[str]:
     if isinstance(held, dict):
-        held = [value for key, value in held.items() if key not in _BOOKKEEPING]
+        held = [held[key] for key in sorted(held, key=str) if key not in _BOOKKEEPING]
     if isinstance(held, list):
         for item in held if depth < _DEEPEST else ():
             yield from _values(item, depth + 1)

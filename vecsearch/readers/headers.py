@@ -54,8 +54,9 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> _Header 
         if asked <= names[i]:
             return _Header(i, True)
 
-    if _survey_rows(rows[tops[0] :]):  # its names are whole questions
-        return _Header(tops[0], True)
+    for i in tops:
+        if widths[i] > 1 and _survey_rows(rows[i : i + 3]):  # its names are whole questions
+            return _Header(i, True)
 
     typical = Counter(filter(None, widths[::-1])).most_common(1)[0][0]  # ties go to later rows
     unfamiliar = None  # the first row that looks like a header, but has no name that we know

@@ -1,6 +1,7 @@
 """Values from JSON lines and from JSON files, streamed."""
 
 from collections.abc import Generator, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -25,7 +26,7 @@ class Piece(dict[str, Any]):
 
 def line_records(blocks: Iterable[Lines], name: str) -> Iterator[Records]:
     prefix = f"{name}, line "
-    for first, lines, _ in blocks:
+    for first, lines, _ in _with_last_line(blocks):
         numbers: Any = range(first, first + len(lines))
         if not all(map(str.strip, lines)):
             numbers = [n for n, line in zip(numbers, lines, strict=True) if line.strip()]
@@ -38,6 +39,16 @@ def line_records(blocks: Iterable[Lines], name: str) -> Iterator[Records]:
             except (ValueError, RecursionError):
                 values.append(_leniently(lines[len(values)], f"{prefix}{numbers[len(values)]}"))
         yield Records(values, Places(prefix, numbers))
+
+
+def _with_last_line(blocks: Iterable[Lines]) -> Iterator[Lines]:
+    """Columns are chosen by the first block, which must not lack a last line that has no end."""
+    blocks = iter(blocks)
+    start = list(islice(blocks, 2))
+    if start[1:] and not start[1].end:
+        start = [start[0]._replace(lines=start[0].lines + start[1].lines)]
+    yield from start
+    yield from blocks
 
 
 def _leniently(line: str, place: str) -> Any:
