@@ -25,18 +25,25 @@ class Collapser:
         self._rough, self._precise = (
             cache(partial(key, ignore=judge.options.ignored)) for key in (rough_key, copy_key)
         )
+        self._folded: set[tuple[str, str]] = set()  # a text that stayed, and one that repeats it
 
     def groups(self, texts: Sequence[str], stored: Floats | None) -> dict[int, list[int]]:
         """The texts that stay, in order, each with the later ones that repeat it."""
         by_key: dict[object, list[int]] = {}
         for number, key in enumerate(self._keys(texts)):
             by_key.setdefault(key, []).append(number)
-        return _grouped(texts, list(by_key.values()), self.judge, stored)
+        groups = _grouped(texts, list(by_key.values()), self.judge, stored)
+        self._folded |= {(texts[first], texts[n]) for first, own in groups.items() for n in own}
+        return groups
 
     def count(self, texts: Sequence[str], stored: Floats | None) -> int:
         """How many of the other texts repeat the first."""
         first, *keys = self._keys(texts)
-        others = np.array([number for number, key in enumerate(keys, 1) if key != first], np.int64)
+        is_known = (
+            key == first or (texts[0], text) in self._folded
+            for key, text in zip(keys, texts[1:], strict=True)
+        )
+        others = 1 + np.flatnonzero([not known for known in is_known])
         if not len(others):
             return len(keys)
         verdicts = self.judge.verdicts(

@@ -1,6 +1,7 @@
 """Telling long texts apart at a glance. They all have close vectors, and are slow to align."""
 
 from functools import lru_cache
+from itertools import filterfalse, islice
 
 from vecsearch.text.markup import without_tags
 
@@ -20,7 +21,11 @@ class Vocabularies:
         if max(len(one), len(other)) < LONG:
             return False
         (plain, every), (other_plain, other_every) = self._of(one), self._of(other)
-        return max(len(plain - other_every), len(other_plain - every)) > _MOST_OWN_WORDS
+        return _has_many_own(plain, other_every) or _has_many_own(other_plain, every)
+
+
+def _has_many_own(words: set[bytes], others: set[bytes]) -> bool:
+    return any(islice(filterfalse(others.__contains__, words), _MOST_OWN_WORDS, None))
 
 
 def _vocabulary(text: str) -> tuple[set[bytes], set[bytes]]:

@@ -16,7 +16,8 @@ _RETWEET = re.compile(r"\s*(?:[Rr][Tt]\s+@\w+\s*:?\s*)+")
 _VISIBLE = regex.compile(r"[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]")
 _PLAIN_LINK = re.compile(r"http(?<![a-z0-9]http)s?://[a-z0-9][!-~]*")  # LINK, but quick
 _MARKED = re.compile(r"(?<!\w)[@#]\w+")
-_RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+|(?=[¼-¾⅐-⅞])")
+# One class up front lets the regex engine skip quickly to where there is work.
+_RAISED_OR_FRACTION = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ¼-¾⅐-⅞](?:(?<![¼-¾⅐-⅞])([⁰¹²³⁴-⁹⁺⁻ⁿ]*))?")
 _CASED = re.compile(
     r"""
       (?<![^ ])-(?:[A-Za-z]|[a-z]{1,2}[A-Z]|[a-z]{2,3})\b    # a flag
@@ -57,9 +58,10 @@ def folded(text: str) -> str:
     """One spelling for all cases and Unicode forms, in which 10⁶ doesn't turn into 106."""
     if text.isascii():
         return text.lower()
-    return fold(_RAISED.sub(lambda raised: "^" + raised[0] if raised[0] else " ", text)).replace(
-        "’", "'"
+    marked = _RAISED_OR_FRACTION.sub(
+        lambda found: (" " if found[1] is None else "^") + found[0], text
     )
+    return fold(marked).replace("’", "'")
 
 
 def cased_parts(text: str) -> list[str]:
