@@ -1,4 +1,8 @@
-"""The AVX-512 kernels, against FAISS and numpy."""
+"""The kernels for AVX2 and AVX-512, against FAISS and numpy."""
+
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -6,7 +10,7 @@ import pytest
 from vecsearch.neighbors import wide_products, wide_scan
 from vecsearch.neighbors.codes import Codes
 from vecsearch.neighbors.vectors import CompressedVectors, Selection
-from vecsearch.runtime import jit
+from vecsearch.runtime import jit, lanes
 from vecsearch.runtime.arrays import unit
 
 ROWS = 20_011
@@ -15,7 +19,7 @@ ROWS = 20_011
 @pytest.fixture(autouse=True)
 def processor():
     if not (wide_scan.probe.load() and wide_products.multiply.load()):
-        pytest.skip("this processor lacks AVX-512 with VBMI and VNNI")
+        pytest.skip("this processor lacks AVX2")
 
 
 def vectors(count, dim, seed=0):
@@ -59,6 +63,21 @@ def test_of_equal_rows_the_scan_lists_the_first():
 @pytest.mark.parametrize("dim", [4, 256, 300])
 def test_rough_scores_are_within_their_bound(dim):
     codes, queries, rows = codes_of(vectors(500, dim)), vectors(9, dim, 1), np.arange(1, 500, 3)
-    scores_at, blur = codes.rough_scorer(queries)
-    error = np.abs(scores_at(rows) - queries @ codes[rows].decode().T)
-    assert (error <= blur + 1e-6).all() and 0 < blur.max() < 0.015
+    slack = np.arange(9, dtype=np.float32)[:, None]
+    scores_at, blur = codes.rough_scorer(queries, slack)
+    expected = queries @ codes[rows].decode().T + slack * codes.scales[rows]
+    assert (np.abs(scores_at(rows) - expected) <= blur + 1e-6).all()
+    assert 0 < blur.max() < 2 / lanes.largest_factor()
+
+
+def test_the_kernels_for_avx2_hold_on_a_wider_processor_too(tmp_path):
+    if lanes.largest_factor() < 127:
+        pytest.skip("the other tests have run them")
+    narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", __file__],
+        env=os.environ | narrow | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "passed, 1 skipped" in done.stdout, done.stdout

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from vecsearch.neighbors import kernels, wide_products
-from vecsearch.runtime import jit
+from vecsearch.runtime import jit, lanes
 from vecsearch.runtime.arrays import Array, Floats, slices
 
 CACHED_ROWS = 512  # this many float32 rows stay in a core's own cache
@@ -39,11 +38,11 @@ class Codes:
             return Codes(self.values[rows], self.scales[rows])
         return Codes(self.values.take(rows, 0), self.scales.take(rows))
 
-    def fill(self, vectors: Floats) -> None:
+    def fill(self, vectors: Floats, levels: int = 127) -> None:
         """Quantise the vectors into these rows, using them as scratch space."""
         # Without their sign bit, floats order as integers do, which is three times faster.
         largest = (vectors.view(np.int32) & 0x7FFFFFFF).max(axis=1).view(np.float32)
-        self.scales[:] = largest / np.float32(127)
+        self.scales[:] = largest / np.float32(levels)
         vectors /= np.where(self.scales > 0, self.scales, np.float32(1))[:, None]
         np.rint(vectors, out=self.values, casting="unsafe")
 
@@ -67,20 +66,25 @@ class Codes:
         scores *= scales
         return scores
 
-    def rough_scorer(self, queries: Floats) -> tuple[Callable[[Array], Floats], Floats | float]:
-        """`scores` as a function of the rows, maybe quicker, and by how much more it can be off."""
+    def rough_scorer(
+        self, queries: Floats, slack: Array
+    ) -> tuple[Callable[[Array], Floats], Floats | float]:
+        """A function of some rows that gives their `scores`, plus each query's `slack` times their
+        scales; and by how much more it can be off, where it is quicker for that.
+        """
         dim, saved = queries.shape[1], queries.size * len(self) * _SECONDS_PER_PRODUCT
         is_worth_it = len(queries) >= _MANY_QUERIES and not dim % 4
         if not (is_worth_it and jit.worth_compiling(saved, wide_products.multiply)):
-            return partial(self.scores, queries), 0.0
+            return lambda rows: self.scores(queries, rows) + slack * self.scales.take(rows), 0.0
         asked = Codes.empty(*queries.shape)
-        asked.fill(queries.copy())
+        asked.fill(queries.copy(), lanes.largest_factor())
         own = asked.values.view(np.uint32), asked.values.sum(axis=1, dtype=np.int32), asked.scales
 
         def scores(rows: Array) -> Floats:
             out = np.empty((len(queries), len(rows)), np.float32)
-            wide_products.multiply(self.values.view(np.uint32), rows, *own, out)
-            out *= self.scales.take(rows)
+            wide_products.multiply(
+                self.values.view(np.uint32), self.scales, rows, *own, slack.ravel(), out
+            )
             return out
 
         longest_row = 1 + dim**0.5 / 254

@@ -261,12 +261,9 @@ class CompressedVectors:
         """Score every allowed row from its one-byte code."""
         worst_case = np.abs(queries).sum(1, keepdims=True) / 2
         slack = worst_case if exact else np.full_like(worst_case, LIKELY_ERROR)
-        best, (scores_at, blur) = RunningBest(depth), self.codes.rough_scorer(queries)
+        best, (upper_at, blur) = RunningBest(depth), self.codes.rough_scorer(queries, slack)
         for block in slices(allowed.count, max(_SCORES_AT_ONCE // max(len(queries), 16), depth)):
-            rows = allowed.rows[block]
-            upper = scores_at(rows)
-            upper += slack * self.codes.scales.take(rows)
-            best.offer(upper, rows)
+            best.offer(upper_at(allowed.rows[block]), allowed.rows[block])
         upper, rows = best.result()
         lower = upper - 2 * slack * self.codes.scales[rows] - blur - ROUNDING
         upper += blur + ROUNDING

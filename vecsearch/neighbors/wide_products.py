@@ -1,4 +1,4 @@
-"""Many queries times many one-byte rows in whole numbers, where the processor has AVX-512."""
+"""Many queries times many one-byte rows in whole numbers, where the processor has AVX2."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from vecsearch.runtime import lanes
 from vecsearch.runtime.arrays import Array, Floats, Ints
 from vecsearch.runtime.compiling import helper, kernel
 
-_ROWS = 64  # at a time: four registers
+_ROWS = 64  # at a time: four values
 
 
 @helper
@@ -23,22 +23,31 @@ def _add(sums: Any, turned: Array, at: int, four_numbers: int) -> Any:
 
 
 @kernel(
-    "uint32[][], int64[], uint32[][], int32[], float32[], out float32[][]", needs=lanes.FEATURES
+    "uint32[][], float32[], int64[], uint32[][], int32[], float32[], float32[], out float32[][]",
+    needs=lanes.FEATURES,
 )
 def multiply(
-    values: Array, rows: Ints, queries: Array, totals: Array, steps: Floats, out: Floats
+    values: Array,
+    scales: Floats,
+    rows: Ints,
+    queries: Array,
+    totals: Array,
+    steps: Floats,
+    slack: Floats,
+    out: Floats,
 ) -> None:
-    """`values` and `queries` are int8, seen four at a time. `totals` has each query's sum, and
-    `steps` what its 1 stands for.
+    """`values` and `queries` are int8, seen four at a time. `totals` has each query's sum, `steps`
+    what its 1 stands for, and `slack` how many of a row's scales to add.
     """
     width, zero = values.shape[1], lanes.repeated(0)
     turned = lanes.aligned_bytes(4 * _ROWS * width).view(np.uint32)
-    sums = np.empty((2, _ROWS), np.int32)
+    sums, own_scales = np.empty((2, _ROWS), np.int32), np.empty(_ROWS, np.float32)
     for start in range(0, len(rows), _ROWS):
         count = min(_ROWS, len(rows) - start)
         for i in range(count):
+            row, own_scales[i] = values[rows[start + i]], scales[rows[start + i]]
             for d in range(width):  # 128 more, since one side must be unsigned
-                turned[np.uint64(d * _ROWS + i)] = values[rows[start + i], d] ^ 0x80808080
+                turned[np.uint64(d * _ROWS + i)] = row[d] ^ 0x80808080
         for q in range(0, len(queries), 2):
             other = min(q + 1, len(queries) - 1)
             first = second = zero, zero, zero, zero
@@ -48,7 +57,8 @@ def multiply(
             for place, value in enumerate(first + second):
                 lanes.store(sums, 64 * place, value)
             for own in range(q, other + 1):
-                excess, step, first_row = np.int32(128 * totals[own]), steps[own], np.uint64(start)
+                excess, step, more = np.int32(128 * totals[own]), steps[own], slack[own]
+                line, found = out[own, start:], sums[own - q]
                 for i in range(count):
-                    product = np.float32(np.int32(sums[own - q, i] - excess))
-                    out[own, first_row + np.uint64(i)] = product * step
+                    product = np.float32(np.int32(found[i] - excess))
+                    line[i] = (product * step + more) * own_scales[i]

@@ -1,4 +1,4 @@
-"""FAISS's scan of four-bit codes, several times faster where the processor has AVX-512.
+"""FAISS's scan of four-bit codes, but faster, where the processor has AVX2 or AVX-512.
 
 It reads FAISS's own layout: blocks of 32 rows, in which each group of dimensions has 16 bytes,
 whose low halves are the codes of the first 16 rows and whose high halves those of the rest.
@@ -17,10 +17,6 @@ from vecsearch.runtime.compiling import helper, kernel
 BLOCK_ROWS, GROUPS_AT_ONCE = 32, 4
 RUN_ROWS = 4 * BLOCK_ROWS  # they are unpacked once for all the queries
 _AHEAD = 4096  # bytes
-# From 4 groups of 16 rows, with rows n and n + 8 side by side, to 16 rows of 4 groups.
-_BY_ROW = np.array(
-    [16 * group + 2 * (row % 8) + row // 8 for row in range(16) for group in range(4)], np.uint8
-)
 
 
 @helper
@@ -39,7 +35,7 @@ def _fill_table(query: Floats, centroids: Floats, table: Array) -> None:
         for code in range(codes):
             distances[group, code] -= least
         widest = max(widest, most - least)
-    scale = np.float32(255) / widest
+    scale = np.float32(lanes.largest_entry()) / widest
     for group in range(groups):
         for code in range(codes):
             table[group * codes + code] = np.int32(distances[group, code] * scale + np.float32(0.5))
@@ -55,7 +51,7 @@ def _start_of(codes: Array, block: int, steps: int) -> int:
 def _step_at(codes: Array, place: int) -> tuple[Any, Any]:
     """Four groups' codes of a block's first 16 rows, and of the rest, as places in a table."""
     lanes.prefetch(codes, place + _AHEAD)
-    both = lanes.look_up(lanes.load(codes, place), lanes.load(_BY_ROW, 0))
+    both = lanes.by_row(lanes.load(codes, place))
     return lanes.nibbles(both, False), lanes.nibbles(both, True)
 
 
@@ -69,14 +65,9 @@ def _unpack(codes: Array, run: int, steps: int, out: Array) -> None:
 
 
 @helper
-def _added(sums: Any, table: Any, places: Any) -> Any:
-    return lanes.add_products(sums, lanes.look_up(table, places), lanes.repeated(0x01010101))
-
-
-@helper
 def _both_added(one: Any, other: Any, table: Any, unpacked: Array, at: int) -> tuple[Any, Any]:
     low, high = lanes.load(unpacked, at), lanes.load(unpacked, at + 64)
-    return _added(one, table, low), _added(other, table, high)
+    return lanes.add_entries(one, table, low), lanes.add_entries(other, table, high)
 
 
 @helper
@@ -86,7 +77,7 @@ def _block_sums(codes: Array, block: int, steps: int, tables: Array) -> tuple[An
     for step in range(steps):
         table = lanes.load(tables, 64 * step)
         low, high = _step_at(codes, _start_of(codes, block, steps) + 64 * step)
-        a, b = _added(a, table, low), _added(b, table, high)
+        a, b = lanes.add_entries(a, table, low), lanes.add_entries(b, table, high)
     return a, b
 
 
@@ -145,6 +136,8 @@ def _scan(
                 c, d = _both_added(c, d, table, unpacked, at + 128)
                 e, f = _both_added(e, f, table, unpacked, at + 256)
                 g, h = _both_added(g, h, table, unpacked, at + 384)
+            a, b, c, d = lanes.totals(a), lanes.totals(b), lanes.totals(c), lanes.totals(d)
+            e, f, g, h = lanes.totals(e), lanes.totals(f), lanes.totals(g), lanes.totals(h)
             first = _passing(a, b, c, d, limits[q]) & allowed[2 * run]
             second = _passing(e, f, g, h, limits[q]) & allowed[2 * run + 1]
             if not first | second:

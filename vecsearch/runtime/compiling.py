@@ -73,7 +73,7 @@ class Kernel:
     def _compile(self) -> Any:
         import numba
 
-        if not _processor_features().issuperset(self._needs):
+        if not processor_features().issuperset(self._needs):
             return None
         while _unregistered:
             _unregistered.pop()()
@@ -132,7 +132,7 @@ def _type_of(written: str) -> Any:
 
 
 @cache
-def _processor_features() -> set[str]:
+def processor_features() -> set[str]:
     from numba.core.registry import cpu_target
 
     features = cpu_target.target_context.codegen().magic_tuple()[2]

@@ -1,6 +1,7 @@
-"""The few AVX-512 instructions that the compiler doesn't find by itself, for use in kernels.
+"""The few vector instructions that the compiler doesn't find by itself, for use in kernels.
 
-A value is one register: 64 bytes, or 16 lanes of int32. Places in arrays count in bytes.
+A value is 64 bytes, or 16 lanes of int32: one register with AVX-512, and two with AVX2. Places in
+arrays count in bytes.
 """
 
 from collections.abc import Callable
@@ -8,11 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from vecsearch.runtime.compiling import before_compiling, helper
+from vecsearch.runtime.compiling import before_compiling, helper, processor_features
 
-FEATURES = ("avx512vbmi", "avx512vnni")
+FEATURES = ("avx2",)
+_WIDE_FEATURES = {"avx512vbmi", "avx512vnni"}
 
 _DEFINED: list[tuple[Callable[..., Any], str, Callable[..., Any]]] = []
+
+
+def _is_wide() -> bool:
+    return processor_features() >= _WIDE_FEATURES
+
+
+def largest_factor() -> int:
+    """Of the signed bytes of `add_products`. AVX2 adds two products in 16 bits."""
+    return 127 if _is_wide() else 64
 
 
 @helper
@@ -42,6 +53,7 @@ class _Code:
         self.ir, self.builder, self._context, self._types = ir, builder, context, types
         self.lanes = ir.VectorType(ir.IntType(32), 16)
         self.bytes = ir.VectorType(ir.IntType(8), 64)
+        self.shorts = ir.VectorType(ir.IntType(16), 16)  # half a value
 
     def address(self, array: Any, place: Any) -> Any:
         data = self._context.make_array(self._types[0])(self._context, self.builder, array).data
@@ -53,6 +65,27 @@ class _Code:
 
         kind = self.ir.FunctionType(gives or values[0].type, [value.type for value in values])
         return self.builder.call(get_or_insert_function(self.builder.module, kind, name), values)
+
+    def parts(self, value: Any, bits: int, count: int = 2) -> list[Any]:
+        """The value in equal parts, whose elements have that many bits."""
+        size = value.type.count * value.type.element.width // bits
+        whole = self.builder.bitcast(value, self.ir.VectorType(self.ir.IntType(bits), size))
+        starts = range(0, size, size // count)
+        return [self._picked(whole, whole, range(at, at + size // count)) for at in starts]
+
+    def joined(self, one: Any, other: Any) -> Any:
+        return self._picked(one, other, range(2 * one.type.count))
+
+    def _picked(self, one: Any, other: Any, places: range) -> Any:
+        kind = self.ir.VectorType(self.ir.IntType(32), len(places))
+        return self.builder.shuffle_vector(one, other, kind(list(places)))
+
+    def permuted(self, table: Any, places: Any) -> Any:
+        """`table[places]`, by bytes. It needs AVX-512."""
+        values = (self.builder.bitcast(value, self.bytes) for value in (table, places))
+        return self.builder.bitcast(
+            self.call("llvm.x86.avx512.permvar.qi.512", *values), self.lanes
+        )
 
     def filled(self, lane: int) -> Any:
         return self.lanes([lane] * 16)
@@ -82,13 +115,6 @@ def prefetch(code: _Code, array: Any, place: Any) -> None:
 
 
 @_instruction("lanes")
-def look_up(code: _Code, table: Any, places: Any) -> Any:
-    """`table[places]`, by bytes."""
-    values = (code.builder.bitcast(value, code.bytes) for value in (table, places))
-    return code.builder.bitcast(code.call("llvm.x86.avx512.permvar.qi.512", *values), code.lanes)
-
-
-@_instruction("lanes")
 def repeated(code: _Code, lane: Any) -> Any:
     return code.repeated(lane)
 
@@ -96,15 +122,68 @@ def repeated(code: _Code, lane: Any) -> Any:
 @_instruction("lanes")
 def add_products(code: _Code, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Adds to each lane the products of its four pairs of bytes."""
-    return code.call("llvm.x86.avx512.vpdpbusd.512", sums, unsigned, signed)
+    if _is_wide():
+        return code.call("llvm.x86.avx512.vpdpbusd.512", sums, unsigned, signed)
+    eight, halves = code.ir.VectorType(code.lanes.element, 8), []
+    for factors in zip(code.parts(unsigned, 8), code.parts(signed, 8), strict=True):
+        pairs = code.call("llvm.x86.avx2.pmadd.ub.sw", *factors, gives=code.shorts)
+        halves.append(
+            code.call("llvm.x86.avx2.pmadd.wd", pairs, code.shorts([1] * 16), gives=eight)
+        )
+    return code.builder.add(sums, code.joined(*halves))
+
+
+# The next five sum up table entries for 16 rows, from four groups of their four-bit codes at a
+# time. What lies between `by_row` and `totals` has another form on each kind of processor.
+
+
+@_instruction("uint64")
+def largest_entry(code: _Code) -> Any:
+    """AVX2 adds two entries as bytes."""
+    return code.ir.IntType(64)(255 if _is_wide() else 127)
+
+
+@_instruction("lanes")
+def by_row(code: _Code, codes: Any) -> Any:
+    """FAISS has 16 bytes for each group, with rows n and n + 8 side by side."""
+    order = [16 * group + 2 * (row % 8) + row // 8 for row in range(16) for group in range(4)]
+    return code.permuted(codes, code.bytes(order)) if _is_wide() else codes
 
 
 @_instruction("lanes")
 def nibbles(code: _Code, values: Any, is_high: Any) -> Any:
-    """The low or high four bits of each byte, plus 16 times its place in its lane."""
+    """The low or high four bits of each byte, as places in the four groups' tables."""
     builder = code.builder
     shifted = builder.select(is_high, builder.lshr(values, code.filled(4)), values)
-    return builder.or_(builder.and_(shifted, code.filled(0x0F0F0F0F)), code.filled(0x30201000))
+    return builder.or_(
+        builder.and_(shifted, code.filled(0x0F0F0F0F)), code.filled(0x30201000 * _is_wide())
+    )
+
+
+@_instruction("lanes")
+def add_entries(code: _Code, sums: Any, tables: Any, places: Any) -> Any:
+    builder = code.builder
+    if _is_wide():
+        entries, ones = code.permuted(tables, places), code.filled(0x01010101)
+        return code.call("llvm.x86.avx512.vpdpbusd.512", sums, entries, ones)
+    halves = zip(code.parts(tables, 8), code.parts(places, 8), strict=True)
+    entries = builder.add(*(code.call("llvm.x86.avx2.pshuf.b", *half) for half in halves))
+    # Two rows' bytes are added as one number, and the upper one alone; `totals` parts them.
+    both, upper = code.parts(sums, 16)
+    entries = builder.bitcast(entries, code.shorts)
+    upper = builder.add(upper, builder.lshr(entries, code.shorts([8] * 16)))
+    return builder.bitcast(code.joined(builder.add(both, entries), upper), code.lanes)
+
+
+@_instruction("lanes")
+def totals(code: _Code, sums: Any) -> Any:
+    """What `add_entries` has added up, a row in each lane."""
+    if _is_wide():
+        return sums
+    builder, (both, upper) = code.builder, code.parts(sums, 16)
+    lower = builder.sub(both, builder.shl(upper, code.shorts([8] * 16)))
+    eights = (builder.add(*code.parts(rows, 16)) for rows in (lower, upper))
+    return builder.zext(code.joined(*eights), code.lanes)
 
 
 @_instruction("uint64")
