@@ -68,7 +68,7 @@ class Codes:
 
     def rough_scorer(
         self, queries: Floats, slack: Array
-    ) -> tuple[Callable[[Array], Floats], Floats | float]:
+    ) -> tuple[Callable[[Array], Array], Floats | float]:
         """A function of some rows that gives their `scores`, plus each query's `slack` times their
         scales; and by how much more it can be off, where it is quicker for that.
         """
