@@ -14,6 +14,7 @@ type MatchLevel = Literal["exact", "near", "paraphrase"]
 type Ignorable = Literal["links", "handles", "hashtags", "numbers", "case"]
 
 PASSAGE_SIZE = 1_500  # characters, by default
+HIT_COLUMNS = ("id", "score", "text")  # those that every table of hits has
 
 
 def values_of(literal: TypeAliasType) -> tuple[str, ...]:

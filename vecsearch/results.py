@@ -7,8 +7,6 @@ from typing import TypedDict
 
 from vecsearch.documents import Metadata
 
-HIT_COLUMNS = ("id", "score", "text")  # those that every table of hits has
-
 
 @dataclass(slots=True)
 class WordMatch:

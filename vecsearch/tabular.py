@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from importlib.util import find_spec
@@ -122,7 +121,7 @@ def as_html(columns: Mapping[str, list[Any]], total: int, caption: str = "") -> 
     head = "".join(_html_cell("th", name) for name in columns)
     body = "".join(f"<tr>{''.join(_html_cell('td', c) for c in row)}</tr>" for row in rows)
     rest = f"<p>The first {len(rows)} of {total:,}</p>" * (total > len(rows))
-    title = f"<p>{html.escape(caption)}</p>" * bool(caption)
+    title = f"<p>{_escaped(caption)}</p>" * bool(caption)
     # The classes keep a notebook from reading "$5 and $6" as a formula.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{title}'
@@ -135,4 +134,10 @@ def _html_cell(tag: str, cell: Any) -> str:
         cell = " · ".join(cell)
     text = "" if cell is None else f"{cell:z.3f}" if isinstance(cell, float) else _as_text(cell)
     shown = text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
-    return f'<{tag} style="text-align: left">{html.escape(shown)}</{tag}>'
+    return f'<{tag} style="text-align: left">{_escaped(shown)}</{tag}>'
+
+
+def _escaped(text: str) -> str:
+    import html  # only a notebook needs it
+
+    return html.escape(text)

@@ -14,8 +14,7 @@ from vecsearch.cli.options import InputOptions, open_index
 from vecsearch.cli.output import Record
 from vecsearch.cli.terminal import notify
 from vecsearch.errors import VecsearchError
-from vecsearch.option_values import MODES
-from vecsearch.results import HIT_COLUMNS
+from vecsearch.option_values import HIT_COLUMNS, MODES
 
 if TYPE_CHECKING:
     from vecsearch.index import Index

@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from difflib import get_close_matches
 from functools import reduce
 from typing import Any, Protocol
 
@@ -88,6 +87,8 @@ class _Evaluation:
         return equal
 
     def _suggest(self, condition: Condition, columns: list[Column], is_negated: bool) -> None:
+        from difflib import get_close_matches
+
         if not condition.operands or (len(self.outcome.notices) >= _MOST_HINTS and not is_negated):
             return
         standing = [(c, table.live) for c, table in zip(columns, self._tables, strict=True)]

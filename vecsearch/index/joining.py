@@ -8,9 +8,10 @@ import numpy as np
 
 from vecsearch.batches import with_vectors
 from vecsearch.documents import Document, Vectors
+from vecsearch.option_values import HIT_COLUMNS
 from vecsearch.readers.frames import GivenFrame
 from vecsearch.readers.source import Source
-from vecsearch.results import HIT_COLUMNS, Hit
+from vecsearch.results import Hit
 from vecsearch.runtime.feedback import progress
 from vecsearch.tabular import Results, Row, columns_of, flattened, frame_of
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import regex
@@ -19,10 +20,6 @@ _UNSPACED = (
     "\U00020000-\U0003ffff"
 )
 _SYMBOLS = "\u2190-\u2bff\U0001f000-\U0001faff©®°"
-# One class up front lets the regex engine skip quickly to where there is work.
-_NEEDS_RESPELLING = re.compile(
-    f"[{_UNSPACED}{_SYMBOLS}\ufe0f](?:(?<=[{_UNSPACED}])([{_UNSPACED}]*))?"
-)
 # Apart, since a pattern that starts with a fixed sign is found several times faster.
 _PLUS_PLUS = re.compile(r"\+\+(?<=\b[A-Za-z]\+\+)(?!\w)")
 _SHARP = re.compile(r"#(?<=\b[A-Za-z]#)(?!\w)")
@@ -32,6 +29,12 @@ _NO_PART_OF_A_WORD = regex.compile(r"[^\0-\x7f\p{L}\p{N}\p{M}\p{Co}\p{So}]")
 _ACCENTS = re.compile("[\u0300-\u036f](?<![\u0400-\u04ff].)[\u0300-\u036f]*")  # but й isn't и
 _PLAIN = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256)).lower()
 _SHORTEST_STEMMED = 3
+
+
+@cache
+def _needs_respelling() -> re.Pattern[str]:
+    """It is slow to compile. One class up front lets it skip quickly to where there is work."""
+    return re.compile(f"[{_UNSPACED}{_SYMBOLS}\ufe0f](?:(?<=[{_UNSPACED}])([{_UNSPACED}]*))?")
 
 
 def respell(text: str, query: bool = False) -> str:
@@ -51,7 +54,7 @@ def respell(text: str, query: bool = False) -> str:
     if (shown := without_tags(text)) is not text:
         text = unescaped(shown)
     if not (text.isascii() or (text := _USUAL_SIGNS.sub(" ", text)).isascii()):
-        text = _NEEDS_RESPELLING.sub(spaced, unicodedata.normalize("NFKC", text).casefold())
+        text = _needs_respelling().sub(spaced, unicodedata.normalize("NFKC", text).casefold())
         text = _NO_PART_OF_A_WORD.sub(" ", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
     text = _SHARP.sub("sharp", text) if "#" in text else text
     return _PLUS_PLUS.sub("plusplus", text) if "+" in text else text

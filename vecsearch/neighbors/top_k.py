@@ -1,13 +1,12 @@
 """The few rows that can be among each query's best k, across several sets of vectors."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from statistics import NormalDist
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from vecsearch.neighbors.vectors import Candidates, SearchableVectors, Selection
+from vecsearch.neighbors.vectors import Candidates, CompressedVectors, SearchableVectors, Selection
 from vecsearch.runtime import threads
 from vecsearch.runtime.arrays import Array, Floats, Ints, slices
 
@@ -41,14 +40,16 @@ def shortlist(
     search = _Search(scopes, min(k, sum(scope.allowed.count for scope in scopes)), exact, floor)
     total = sum(len(scope.vectors) for scope in scopes)
     depths = [scope.vectors.first_depth(search.k, total) for scope in scopes]
-
-    search = search._replace(surprises=_surprises(search.k, sum(depths)))
-
+    if any(isinstance(scope.vectors, CompressedVectors) for scope in scopes):
+        search = search._replace(surprises=_surprises(search.k, sum(depths)))
     found = search.each_part(lambda part: search.probe(part, queries, depths[part]))
     return search.settle(queries, found, depths)
 
 
+@lru_cache(maxsize=64)
 def _surprises(k: int, candidates: int) -> tuple[float, ...]:
+    from statistics import NormalDist
+
     share = min(k / candidates, 0.04)
     return tuple(
         margin - NormalDist().inv_cdf(share / _DEEPER**round)

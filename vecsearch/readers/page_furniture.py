@@ -43,9 +43,8 @@ def without_furniture(
     repeats = {end for run in _runs(unnumbered) for end in run[1:]}
     for (page, place), text in unnumbered.items():
         is_said = text != ends[page, place] and (not text or bare(text) in every_title)
-        if (is_said or (page, place) in repeats) and bare(ends[page, place]) not in titles.get(
-            page, ()
-        ):
+        is_heading = bare(ends[page, place]) in titles.get(page, ())
+        if (is_said or (page, place) in repeats) and not is_heading:
             lines[page][place] = ""
     return {page: list(filter(None, own)) for page, own in lines.items()}
 

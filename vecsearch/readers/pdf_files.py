@@ -72,9 +72,8 @@ def _pages(pdf: Any, source: Input) -> dict[int, Page]:
 def _margins(page: Any, content: Any) -> str:
     _, bottom, _, top = page.get_bbox()
     height = _MARGIN * (top - bottom)
-    return content.get_text_bounded(bottom=top - height) + content.get_text_bounded(
-        top=bottom + height
-    )
+    upper = content.get_text_bounded(bottom=top - height)
+    return upper + content.get_text_bounded(top=bottom + height)
 
 
 def _bookmarks(pdf: Any) -> dict[int, Bookmarks]:

@@ -1,6 +1,5 @@
 """Progress in a notebook, as plain HTML that needs no widgets."""
 
-import html
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +16,8 @@ def is_running() -> bool:
 
 @contextmanager
 def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    import html
+
     from IPython.display import HTML, display
 
     lock, is_over, done = threading.Lock(), threading.Event(), 0

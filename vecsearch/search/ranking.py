@@ -12,9 +12,9 @@ from vecsearch.encoding.sentence_encoder import SentenceEncoder
 from vecsearch.encoding.word_encoder import WordEncoder
 from vecsearch.errors import UsageError
 from vecsearch.models.reranker import Reranker, blend
-from vecsearch.option_values import Mode
+from vecsearch.option_values import HIT_COLUMNS, Mode
 from vecsearch.own_vectors import check_length
-from vecsearch.results import HIT_COLUMNS, Hit
+from vecsearch.results import Hit
 from vecsearch.runtime.arrays import Array, Floats
 from vecsearch.runtime.feedback import counted, excerpt, log
 from vecsearch.search.best_part import scores_by_best_part

@@ -1,7 +1,6 @@
 """HTML inside a short text."""
 
 import re
-from html import unescape
 
 _INLINE = {
     "a", "abbr", "b", "bdi", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark",
@@ -28,7 +27,13 @@ _SURELY_HTML = re.compile(
 
 def unescaped(text: str) -> str:
     """With entities undone, also those that were escaped twice."""
-    return unescape(unescape(text)) if "&" in text and ";" in text else text
+    return entities_undone(entities_undone(text)) if "&" in text and ";" in text else text
+
+
+def entities_undone(text: str) -> str:
+    import html  # its table takes longer to load than a query takes
+
+    return html.unescape(text)
 
 
 def without_tags(text: str) -> str:

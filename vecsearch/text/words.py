@@ -4,7 +4,6 @@
 two together.
 """
 
-import html
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -14,6 +13,7 @@ import regex
 
 from vecsearch.errors import UsageError
 from vecsearch.runtime.feedback import excerpt
+from vecsearch.text.markup import entities_undone
 
 Text = str | Sequence[str]
 """A string, or its words."""
@@ -62,7 +62,7 @@ def fold(text: str) -> str:
 
 
 def _unescape(entity: regex.Match[str]) -> str:
-    return fold(html.unescape("&" + entity[1])).replace("\n", " ")
+    return fold(entities_undone("&" + entity[1])).replace("\n", " ")
 
 
 def plain(text: str) -> str:
