@@ -12,7 +12,7 @@ from conftest import WholeTexts, made_up_texts, write
 from benchmarks.made_files import pdf
 from vecsearch import Document, Index, read
 from vecsearch.errors import ConflictError
-from vecsearch.index import intake
+from vecsearch.index import intake, writer
 from vecsearch.readers import article_runs
 from vecsearch.readers.formats import File
 from vecsearch.runtime import threads
@@ -97,6 +97,18 @@ def test_passages_are_searched_in_hybrid_mode_and_others_as_before(kb, cli):
     assert [cli.json("info", name)["mode"] for name in ("kb", "whole", "rows")] == [
         "hybrid", "vector", "vector",
     ]  # fmt: skip
+
+
+def test_unchanged_files_do_not_make_an_update_look_large(monkeypatch):
+    write("notes/long.md", "\n\n".join(made_up_texts(200)))
+    write("notes/short.md", "One line.")
+    expected = []
+    monkeypatch.setattr(writer, "_LARGE_SOURCE", 100)
+    monkeypatch.setattr(writer.jit, "expect_long_run", lambda: expected.append("a long run"))
+    with Index.create("notes index", read("notes")) as index:
+        write("notes/short.md", "Another line.")
+        assert index.update(read("notes"), prune=True).replaced == 1
+    assert expected == ["a long run"]
 
 
 def test_results_read_like_a_search_engines(kb, cli, monkeypatch):

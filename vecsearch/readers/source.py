@@ -98,7 +98,8 @@ class Source:
     @property
     def size_hint(self) -> int:
         """Roughly how many characters will come, as far as that can be seen."""
-        return sum(os.path.getsize(path) for path in self.paths if os.path.exists(path)) // 2  # noqa: PTH110, PTH202
+        paths = (file.source.path for file in self.files if not file.is_skipped)
+        return sum(os.path.getsize(path) for path in paths if os.path.exists(path)) // 2  # noqa: PTH110, PTH202
 
     def by_file(self, remote: bool) -> list[Source]:
         """A source for each table, or one for all the articles of folders.
