@@ -29,7 +29,10 @@ def test_help_has_an_example(cli, name):
 def test_a_missing_extra_gives_the_install_command(cli, monkeypatch, module, arguments, extra):
     write("t.xlsx", "PK\3\4")
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"vecsearch[{extra}]" in cli.error(*arguments)
+    advice = f'pip install "vecsearch[{extra}]"'
+    if module == "onnxruntime" and sys.version_info >= (3, 15):
+        advice = f"install vecsearch[{extra}] on Python 3.14"
+    assert advice in cli.error(*arguments)
 
 
 def on_a_terminal(*arguments):
